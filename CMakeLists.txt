@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(tunebank VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Generate.cmake)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_link_options(-Wl,--as-needed)
+
+add_subdirectory(util)
+add_subdirectory(proto)
+add_subdirectory(storage)
+add_subdirectory(server)
+add_subdirectory(client)
+
+option(TUNEBANK_TESTS "Build the tests and benchmarks" OFF)
+if(TUNEBANK_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,27 @@
+// The words that the CLI and the web pages both use for what is stored.
+
+#ifndef TUNEBANK_PROTO_DESCRIBE_H_
+#define TUNEBANK_PROTO_DESCRIBE_H_
+
+#include <string>
+
+#include "tunebank/v1/model.pb.h"
+
+namespace tunebank {
+
+// "12.5 us", "untimed", "failed: out of shared memory".
+std::string DescribeResult(const v1::Measurement& measurement);
+std::string DescribeResult(const v1::Candidate& candidate);
+
+// "nightly@3 gemm.csv:17", or "put".
+std::string DescribeSource(const v1::Submission& submission);
+
+// "12 rows read: 10 added, 0 replaced, ...".
+std::string DescribeCounts(const v1::Counts& counts);
+
+// "bundle nightly@3", or the entry's key.
+std::string DescribeOwner(const v1::TraceInfo& trace);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_PROTO_DESCRIBE_H_

@@ -1,0 +1,49 @@
+// The stated limits on input. docs/limits.md lists them for users.
+
+#ifndef TUNEBANK_PROTO_LIMITS_H_
+#define TUNEBANK_PROTO_LIMITS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tunebank::limits {
+
+inline constexpr size_t kKiB = 1024;
+inline constexpr size_t kMiB = 1024 * kKiB;
+inline constexpr uint64_t kGiB = 1024 * kMiB;
+
+// Namespaces, producers, bundle names, fact names, ids.
+inline constexpr size_t kNameBytes = 128;
+// Device names, fact values, writers, label values, trace names, file paths.
+inline constexpr size_t kLabelBytes = kKiB;
+inline constexpr size_t kKernelBytes = 4 * kKiB;
+inline constexpr size_t kSignatureBytes = 16 * kKiB;
+// Facts of an environment; labels of a bundle.
+inline constexpr int kFacts = 64;
+
+// A measurement with its config, notes and candidates.
+inline constexpr size_t kMeasurementBytes = kMiB;
+// Measurements kept for an entry.
+inline constexpr int kHistory = 32;
+inline constexpr int kEnvironmentsPerKey = 4096;
+// Everything stored under one key.
+inline constexpr size_t kKeyRecordBytes = 48 * kMiB;
+
+// One gRPC message, either way.
+inline constexpr size_t kMessageBytes = 64 * kMiB;
+// The size that writers of streams aim their messages at.
+inline constexpr size_t kPieceBytes = 256 * kKiB;
+inline constexpr int kKeysPerLookup = 100'000;
+inline constexpr uint32_t kDefaultPageSize = 100;
+inline constexpr uint32_t kPageSize = 1000;
+
+inline constexpr size_t kBundleRows = 5'000'000;
+inline constexpr size_t kBundleMembers = 100'000;
+// A bundle's result rows, encoded; also one result file.
+inline constexpr uint64_t kBundleResultBytes = 2 * kGiB;
+// One trace; also a bundle's files and traces together.
+inline constexpr uint64_t kUploadBytes = 16 * kGiB;
+
+}  // namespace tunebank::limits
+
+#endif  // TUNEBANK_PROTO_LIMITS_H_

@@ -1,0 +1,181 @@
+#include "proto/match.h"
+
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+namespace tunebank {
+namespace {
+
+// How a stored environment stands to a request's.
+struct Comparison {
+  int agreements = 0;
+  int contradictions = 0;
+  int unmet_requirements = 0;
+  // Both sides describe their hardware, but in ways that cannot be compared.
+  bool unrelated_hardware = false;
+
+  // Greater is closer. Only offers with no objection at all are compatible.
+  auto Closeness() const {
+    return std::tuple(-unmet_requirements,
+                      -contradictions - (unrelated_hardware ? 1 : 0),
+                      agreements);
+  }
+  bool IsCompatible() const {
+    return contradictions == 0 && unmet_requirements == 0 &&
+           !unrelated_hardware;
+  }
+};
+
+// 3.6 agrees with 3.6.0, but not with 3.60.
+bool VersionsAgree(absl::string_view a, absl::string_view b) {
+  if (a.size() > b.size()) std::swap(a, b);
+  return absl::StartsWith(b, a) && (a.size() == b.size() || b[a.size()] == '.');
+}
+
+// Compares two environments and, if given an answer, explains itself there.
+class Comparer {
+ public:
+  explicit Comparer(v1::Answer* explanation = nullptr)
+      : explanation_(explanation) {}
+
+  Comparison Run(const Environment& stored, const Environment& wanted) && {
+    CompareHardware(stored, wanted);
+    // Both lists are sorted by name.
+    const auto& ours = stored.proto().facts();
+    const auto& theirs = wanted.proto().facts();
+    auto asked = theirs.begin();
+    for (const v1::Fact& fact : ours) {
+      for (; asked != theirs.end() && asked->name() < fact.name(); ++asked) {
+        Unchecked(asked->name());
+      }
+      const bool stated = asked != theirs.end() && asked->name() == fact.name();
+      CompareFact(fact, stated ? (asked++)->value() : absl::string_view());
+    }
+    for (; asked != theirs.end(); ++asked) Unchecked(asked->name());
+    return result_;
+  }
+
+ private:
+  void CompareHardware(const Environment& stored, const Environment& wanted) {
+    const std::string& our_device = stored.proto().device();
+    const std::string& their_device = wanted.proto().device();
+    const uint32_t our_units = stored.effective_units();
+    const uint32_t their_units = wanted.effective_units();
+    const bool both_devices = !our_device.empty() && !their_device.empty();
+    const bool both_units = our_units != 0 && their_units != 0;
+
+    if (both_devices) {
+      Compared("device", our_device, their_device, our_device == their_device);
+    } else if (our_device != their_device) {
+      Unchecked("device");
+    }
+    if (both_units) {
+      Compared("units", our_units, their_units, our_units == their_units);
+    } else if (our_units != their_units) {
+      Unchecked("units");
+    }
+    if (!both_devices && !both_units &&
+        (!our_device.empty() || our_units != 0) &&
+        (!their_device.empty() || their_units != 0)) {
+      result_.unrelated_hardware = true;
+      Differs("hardware: one side states only a device, the other only units");
+    }
+  }
+
+  void CompareFact(const v1::Fact& stored, absl::string_view wanted) {
+    if (stored.required() && stored.value() != wanted) {
+      ++result_.unmet_requirements;
+      if (!wanted.empty()) ++result_.contradictions;
+      Differs(stored.name(), ": stored ", stored.value(), " (required), asked ",
+              wanted.empty() ? "nothing" : wanted);
+    } else if (wanted.empty()) {
+      Unchecked(stored.name());
+    } else {
+      Compared(stored.name(), stored.value(), wanted,
+               VersionsAgree(stored.value(), wanted));
+    }
+  }
+
+  template <typename Stored, typename Wanted>
+  void Compared(absl::string_view name, const Stored& stored,
+                const Wanted& wanted, bool agree) {
+    ++(agree ? result_.agreements : result_.contradictions);
+    if (!agree) Differs(name, ": stored ", stored, ", asked ", wanted);
+  }
+
+  template <typename... Pieces>
+  void Differs(const Pieces&... pieces) {
+    if (explanation_ != nullptr) {
+      explanation_->add_differences(absl::StrCat(pieces...));
+    }
+  }
+
+  void Unchecked(absl::string_view name) {
+    if (explanation_ != nullptr) {
+      explanation_->add_unchecked(name.data(), name.size());
+    }
+  }
+
+  v1::Answer* explanation_;
+  Comparison result_;
+};
+
+void Serve(const Offer& offer, v1::Match match, v1::Answer& answer) {
+  answer.set_match(match);
+  answer.mutable_config()->assign(offer.config.data(), offer.config.size());
+  answer.set_time_us(offer.time_us);
+}
+
+std::string DescribeOffer(const Offer& offer) {
+  const std::string text = Describe(offer.environment->proto());
+  return absl::StrCat("[", text.empty() ? "no facts" : text, "]");
+}
+
+}  // namespace
+
+void Match(absl::Span<const Offer> offers, const Environment& wanted,
+           Fallback fallback, v1::Answer& answer) {
+  for (const Offer& offer : offers) {
+    if (offer.environment->id() == wanted.id()) {
+      return Serve(offer, v1::MATCH_EXACT, answer);
+    }
+  }
+
+  const Offer* closest = nullptr;
+  const Offer* rival = nullptr;  // As close, but with another config.
+  Comparison best;
+  for (const Offer& offer : offers) {
+    const Comparison comparison = Comparer().Run(*offer.environment, wanted);
+    if (closest == nullptr || comparison.Closeness() > best.Closeness()) {
+      std::tie(closest, rival, best) = std::tuple(&offer, nullptr, comparison);
+    } else if (comparison.Closeness() == best.Closeness() &&
+               offer.config != closest->config) {
+      rival = &offer;
+    }
+  }
+  if (closest == nullptr) return;
+
+  if (best.IsCompatible() && rival == nullptr) {
+    Serve(*closest, v1::MATCH_COMPATIBLE, answer);
+  } else if (best.IsCompatible()) {
+    answer.set_match(v1::MATCH_AMBIGUOUS);
+    answer.add_differences(absl::StrCat(
+        DescribeOffer(*closest), " and ", DescribeOffer(*rival),
+        " fit equally and have different configs; state more facts"));
+    return;
+  } else if (fallback == Fallback::kAllow && best.unmet_requirements == 0) {
+    Serve(*closest, v1::MATCH_FALLBACK, answer);
+  }
+  Comparer(&answer).Run(*closest->environment, wanted);
+  if (!IsHit(answer)) answer.clear_unchecked();
+}
+
+bool Contradicts(const Environment& stored, const Environment& wanted) {
+  return Comparer().Run(stored, wanted).contradictions > 0;
+}
+
+}  // namespace tunebank

@@ -1,0 +1,38 @@
+// Which of a key's entries answers a request. The server and a fetched bundle
+// both decide it here. docs/model.md states the rules.
+
+#ifndef TUNEBANK_PROTO_MATCH_H_
+#define TUNEBANK_PROTO_MATCH_H_
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "proto/environment.h"
+#include "tunebank/v1/model.pb.h"
+
+namespace tunebank {
+
+// An entry's winner. Its owner keeps what it points to alive.
+struct Offer {
+  const Environment* environment = nullptr;
+  absl::string_view config;
+  double time_us = 0;
+};
+
+enum class Fallback { kRefuse, kAllow };
+
+// Answers a request from the `offers` of one key. `answer` must be clear.
+void Match(absl::Span<const Offer> offers, const Environment& wanted,
+           Fallback fallback, v1::Answer& answer);
+
+// Whether some fact that both state differs.
+bool Contradicts(const Environment& stored, const Environment& wanted);
+
+inline bool IsHit(const v1::Answer& answer) {
+  return answer.match() == v1::MATCH_EXACT ||
+         answer.match() == v1::MATCH_COMPATIBLE ||
+         answer.match() == v1::MATCH_FALLBACK;
+}
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_PROTO_MATCH_H_

@@ -1,0 +1,26 @@
+#ifndef TUNEBANK_PROTO_MEASUREMENT_H_
+#define TUNEBANK_PROTO_MEASUREMENT_H_
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "tunebank/v1/model.pb.h"
+
+namespace tunebank {
+
+// Sets every time that means "untimed" to 0. InvalidArgument if a config is
+// empty, an outcome is unknown, or the whole is too large.
+absl::Status Canonicalize(v1::Measurement& measurement);
+
+// The order of an entry's rows within one push: the fastest first, untimed ones
+// last, and ties by config. Both must be canonical.
+bool RanksBefore(const v1::Measurement& a, const v1::Measurement& b);
+
+// Visits each config that `measurement` reports as failed or incorrect: its own
+// and its candidates'.
+void ForEachFailedConfig(const v1::Measurement& measurement,
+                         absl::FunctionRef<void(absl::string_view)> visit);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_PROTO_MEASUREMENT_H_

@@ -1,0 +1,82 @@
+#include "proto/names.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "proto/limits.h"
+#include "util/errors.h"
+#include "util/status_macros.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+// "MATCH_EXACT" gives "exact".
+std::string WordOf(absl::string_view enumerator) {
+  return absl::AsciiStrToLower(enumerator.substr(enumerator.find('_') + 1));
+}
+
+}  // namespace
+
+absl::Status CheckName(absl::string_view what, absl::string_view name) {
+  const auto is_word = [](char c) {
+    return absl::ascii_isalnum(c) || c == '_';
+  };
+  const auto is_allowed = [&](char c) {
+    return is_word(c) || c == '.' || c == '-' || c == '+' || c == '/';
+  };
+  if (name.empty()) return BadInput(what, " is empty");
+  if (name.size() > limits::kNameBytes || !is_word(name.front()) ||
+      !std::all_of(name.begin(), name.end(), is_allowed)) {
+    return BadInput(
+        what, " ", Quoted(name), " is not a name; use up to ",
+        limits::kNameBytes,
+        " letters, digits and _.-+/, and start with a letter or digit");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckRelativePath(absl::string_view path) {
+  RETURN_IF_ERROR(CheckLine("path", path, limits::kLabelBytes));
+  for (const absl::string_view step : absl::StrSplit(path, '/')) {
+    if (step.empty() || step == "." || step == ".." ||
+        absl::StrContains(step, '\\')) {
+      return BadInput("path ", Quoted(path),
+                      " must be relative, with no '.', '..' or backslash");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::BundleRef> ParseBundleRef(absl::string_view text) {
+  const size_t at = text.find('@');
+  v1::BundleRef ref;
+  ref.set_name(std::string(text.substr(0, at)));
+  RETURN_IF_ERROR(CheckName("bundle", ref.name()));
+  if (at == absl::string_view::npos) return ref;
+  uint32_t version = 0;
+  if (!absl::SimpleAtoi(text.substr(at + 1), &version) || version == 0) {
+    return BadInput(Quoted(text), " has no version; write NAME or NAME@1");
+  }
+  ref.set_version(version);
+  return ref;
+}
+
+std::string FormatBundleRef(absl::string_view name, uint32_t version) {
+  return version == 0 ? std::string(name) : absl::StrCat(name, "@", version);
+}
+
+std::string NameOf(v1::Match match) { return WordOf(Match_Name(match)); }
+std::string NameOf(v1::Mode mode) { return WordOf(Mode_Name(mode)); }
+std::string NameOf(v1::Verdict verdict) {
+  return WordOf(Verdict_Name(verdict));
+}
+std::string NameOf(v1::Outcome outcome) {
+  return WordOf(Outcome_Name(outcome));
+}
+
+}  // namespace tunebank

@@ -1,0 +1,41 @@
+// The rules for names that users choose. Each check returns InvalidArgument
+// with the rule that was broken.
+
+#ifndef TUNEBANK_PROTO_NAMES_H_
+#define TUNEBANK_PROTO_NAMES_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "tunebank/v1/bundle.pb.h"
+
+namespace tunebank {
+
+inline constexpr char kDefaultNamespace[] = "default";
+
+// The gRPC metadata that names a call's namespace.
+inline constexpr char kNamespaceHeader[] = "tunebank-namespace";
+
+// For a namespace, producer, bundle or fact, as `what` says: letters, digits
+// and "_.-+/", starting with a letter, a digit or "_".
+absl::Status CheckName(absl::string_view what, absl::string_view name);
+
+// For a file in a bundle: a relative path that stays within its folder.
+absl::Status CheckRelativePath(absl::string_view path);
+
+// Reads "NAME" or "NAME@VERSION".
+absl::StatusOr<v1::BundleRef> ParseBundleRef(absl::string_view text);
+
+std::string FormatBundleRef(absl::string_view name, uint32_t version);
+
+// The word that users see for a value: "exact", "improve", "added", "failed".
+std::string NameOf(v1::Match match);
+std::string NameOf(v1::Mode mode);
+std::string NameOf(v1::Verdict verdict);
+std::string NameOf(v1::Outcome outcome);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_PROTO_NAMES_H_
