@@ -1,0 +1,14 @@
+add_library(tunebank_engine
+  engine/engine.cc engine/key_locks.cc engine/rocksdb_engine.cc)
+target_link_libraries(tunebank_engine
+  PUBLIC tunebank_util PRIVATE PkgConfig::rocksdb)
+
+add_proto_library(tunebank_records ROOT ${PROJECT_SOURCE_DIR} PROTOS
+  storage/records.proto)
+target_link_libraries(tunebank_records PUBLIC tunebank_messages)
+
+add_library(tunebank_storage
+  bundle_table.cc chunked_text.cc counters.cc data_folder.cc entry_table.cc
+  records.cc trace_table.cc upload.cc)
+target_link_libraries(tunebank_storage
+  PUBLIC tunebank_engine tunebank_records tunebank_vocabulary)

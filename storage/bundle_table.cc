@@ -1,0 +1,75 @@
+#include "storage/bundle_table.h"
+
+#include "absl/strings/str_cat.h"
+#include "storage/counters.h"
+
+namespace tunebank {
+
+BundleTable::BundleTable(absl::string_view name_space, absl::string_view name)
+    : name_space_(name_space),
+      name_(name),
+      latest_key_(KeyIn(Table::kLatestBundles, "")) {}
+
+absl::Status BundleTable::ScanLatest(const Reader& reader,
+                                     absl::string_view name_space,
+                                     absl::string_view after,
+                                     RecordVisitor<v1::BundleInfo> visit) {
+  return ScanRecords(reader, TablePrefix(Table::kLatestBundles, name_space),
+                     after, visit);
+}
+
+absl::Status BundleTable::ScanVersions(
+    const Reader& reader, absl::string_view after,
+    RecordVisitor<v1::BundleInfo> visit) const {
+  return ScanRecords(reader, KeyIn(Table::kBundleVersions, ""), after, visit);
+}
+
+absl::StatusOr<std::optional<v1::BundleInfo>> BundleTable::GetInfo(
+    const Reader& reader, uint32_t version) const {
+  return GetRecord<v1::BundleInfo>(
+      reader, version == 0
+                  ? latest_key_
+                  : KeyIn(Table::kBundleVersions, Descending(version)));
+}
+
+absl::StatusOr<Manifest> BundleTable::GetManifest(const Reader& reader,
+                                                  uint32_t version) const {
+  ASSIGN_OR_RETURN(std::optional<Manifest> manifest,
+                   GetRecord<Manifest>(
+                       reader, KeyIn(Table::kManifests, Descending(version))));
+  if (!manifest.has_value()) {
+    return absl::DataLossError("the bundle's manifest is missing");
+  }
+  return *std::move(manifest);
+}
+
+absl::StatusOr<std::optional<v1::PushBundleResponse>> BundleTable::GetReceipt(
+    const Reader& reader, absl::string_view push_id) const {
+  return GetRecord<v1::PushBundleResponse>(
+      reader, KeyIn(Table::kPushReceipts, push_id));
+}
+
+void BundleTable::AddVersion(const v1::BundleInfo& info,
+                             const Manifest& manifest, Batch& batch) const {
+  const std::string version = Descending(info.version());
+  batch.Put(Space::kRecords, latest_key_, info.SerializeAsString());
+  batch.Put(Space::kRecords, KeyIn(Table::kBundleVersions, version),
+            info.SerializeAsString());
+  batch.Put(Space::kRecords, KeyIn(Table::kManifests, version),
+            manifest.SerializeAsString());
+  CountBundleVersion(name_space_, batch);
+}
+
+void BundleTable::AddReceipt(absl::string_view push_id,
+                             const v1::PushBundleResponse& reply,
+                             Batch& batch) const {
+  batch.Put(Space::kRecords, KeyIn(Table::kPushReceipts, push_id),
+            reply.SerializeAsString());
+}
+
+std::string BundleTable::KeyIn(Table table, absl::string_view suffix) const {
+  return absl::StrCat(TablePrefix(table, name_space_), name_, kSeparator,
+                      suffix);
+}
+
+}  // namespace tunebank

@@ -1,0 +1,68 @@
+#include "storage/counters.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "storage/records.h"
+
+namespace tunebank {
+namespace {
+
+constexpr char kEntries[] = "entries";  // Followed by a producer and an arch.
+constexpr char kBundleVersions[] = "bundle_versions";
+constexpr char kTraces[] = "traces";
+constexpr char kTraceBytes[] = "trace_bytes";
+
+void Count(absl::string_view name_space, absl::string_view counter,
+           int64_t amount, Batch& batch) {
+  if (amount == 0) return;
+  batch.Increment(
+      absl::StrCat(TablePrefix(Table::kCounters, name_space), counter), amount);
+}
+
+}  // namespace
+
+void CountEntries(absl::string_view name_space, absl::string_view producer,
+                  absl::string_view arch, int64_t added, Batch& batch) {
+  Count(name_space,
+        absl::StrCat(kEntries, kSeparator, producer, kSeparator, arch), added,
+        batch);
+}
+
+void CountBundleVersion(absl::string_view name_space, Batch& batch) {
+  Count(name_space, kBundleVersions, 1, batch);
+}
+
+void CountTraces(absl::string_view name_space, int64_t added, int64_t bytes,
+                 Batch& batch) {
+  Count(name_space, kTraces, added, batch);
+  Count(name_space, kTraceBytes, bytes, batch);
+}
+
+absl::StatusOr<v1::Stats> ReadCounters(const Reader& reader,
+                                       absl::string_view name_space) {
+  v1::Stats stats;
+  RETURN_IF_ERROR(reader.Scan(
+      Space::kRecords, TablePrefix(Table::kCounters, name_space), "",
+      [&stats](absl::string_view counter, absl::string_view value) {
+        const int64_t count = DecodeCounter(value);
+        const std::vector<std::string> parts =
+            absl::StrSplit(counter, kSeparator);
+        if (counter == kBundleVersions) stats.set_bundle_versions(count);
+        if (counter == kTraces) stats.set_traces(count);
+        if (counter == kTraceBytes) stats.set_trace_bytes(count);
+        if (parts.size() == 3 && parts[0] == kEntries) {
+          v1::Stats::EntryCount& row = *stats.add_entry_counts();
+          row.set_producer(parts[1]);
+          row.set_arch(parts[2]);
+          row.set_entries(count);
+          stats.set_entries(stats.entries() + count);
+        }
+        return true;
+      }));
+  return stats;
+}
+
+}  // namespace tunebank

@@ -1,0 +1,29 @@
+// Running totals of what a namespace holds, changed in the same batch as the
+// things that they count.
+
+#ifndef TUNEBANK_STORAGE_COUNTERS_H_
+#define TUNEBANK_STORAGE_COUNTERS_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "storage/engine/engine.h"
+#include "tunebank/v1/service.pb.h"
+
+namespace tunebank {
+
+// Call each at most once a batch, or once for each producer and arch.
+void CountEntries(absl::string_view name_space, absl::string_view producer,
+                  absl::string_view arch, int64_t added, Batch& batch);
+void CountBundleVersion(absl::string_view name_space, Batch& batch);
+void CountTraces(absl::string_view name_space, int64_t added, int64_t bytes,
+                 Batch& batch);
+
+// Leaves the hits and misses unset.
+absl::StatusOr<v1::Stats> ReadCounters(const Reader& reader,
+                                       absl::string_view name_space);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_STORAGE_COUNTERS_H_

@@ -1,0 +1,322 @@
+#include "storage/engine/rocksdb_engine.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/merge_operator.h>
+#include <rocksdb/snapshot.h>
+#include <rocksdb/sst_file_writer.h>
+#include <rocksdb/table.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <system_error>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "storage/engine/key_locks.h"
+#include "util/random.h"
+#include "util/status_macros.h"
+
+namespace tunebank {
+namespace {
+
+using Families = std::vector<rocksdb::ColumnFamilyHandle*>;  // By Space.
+
+rocksdb::Slice ToSlice(absl::string_view bytes) {
+  return {bytes.data(), bytes.size()};
+}
+
+absl::string_view ToView(const rocksdb::Slice& slice) {
+  return {slice.data(), slice.size()};
+}
+
+absl::Status ToStatus(const rocksdb::Status& status) {
+  if (status.ok()) return absl::OkStatus();
+  return {status.IsCorruption() ? absl::StatusCode::kDataLoss
+                                : absl::StatusCode::kUnavailable,
+          "storage: " + status.ToString()};
+}
+
+// Linear when all but a short tail is in order already.
+template <typename T, typename Less = std::less<>>
+void SortTail(std::vector<T>& items, Less less = {}) {
+  const auto tail = std::is_sorted_until(items.begin(), items.end(), less);
+  std::sort(tail, items.end(), less);
+  std::inplace_merge(items.begin(), tail, items.end(), less);
+}
+
+// The first key after all that start with `prefix`; empty if there is none.
+std::string EndOfPrefix(absl::string_view prefix) {
+  std::string end(prefix);
+  while (!end.empty() && end.back() == '\xFF') end.pop_back();
+  if (!end.empty()) end.back() = static_cast<char>(end.back() + 1);
+  return end;
+}
+
+class CounterMerge : public rocksdb::AssociativeMergeOperator {
+ public:
+  const char* Name() const override { return "tunebank.Counter"; }
+
+  bool Merge(const rocksdb::Slice& /*key*/, const rocksdb::Slice* count,
+             const rocksdb::Slice& amount, std::string* sum,
+             rocksdb::Logger* /*logger*/) const override {
+    *sum =
+        EncodeCounter((count == nullptr ? 0 : DecodeCounter(ToView(*count))) +
+                      DecodeCounter(ToView(amount)));
+    return true;
+  }
+};
+
+rocksdb::ColumnFamilyOptions RecordOptions(const RocksDbOptions& options) {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = rocksdb::NewLRUCache(options.block_cache_bytes);
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.block_size = size_t{8} << 10;
+  table.checksum = rocksdb::kXXH3;
+
+  rocksdb::ColumnFamilyOptions family;
+  family.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  family.merge_operator = std::make_shared<CounterMerge>();
+  family.compression = rocksdb::kLZ4Compression;
+  family.write_buffer_size = size_t{32} << 20;
+  family.level_compaction_dynamic_level_bytes = true;
+  family.memtable_whole_key_filtering = true;
+  family.memtable_prefix_bloom_size_ratio = 0.02;
+  return family;
+}
+
+rocksdb::ColumnFamilyOptions ChunkOptions() {
+  rocksdb::ColumnFamilyOptions family;
+  family.compression = rocksdb::kNoCompression;
+  family.write_buffer_size = size_t{32} << 20;
+  family.enable_blob_files = true;
+  family.min_blob_size = 4096;
+  family.enable_blob_garbage_collection = true;
+  return family;
+}
+
+// Reads at a snapshot or, with none, the latest state.
+template <typename Interface>
+class RocksDbReader : public Interface {
+ public:
+  absl::StatusOr<std::optional<std::string>> Get(
+      Space space, absl::string_view key) const override {
+    std::string value;
+    const rocksdb::Status status =
+        db_.Get(read_options_, Family(space), ToSlice(key), &value);
+    if (status.IsNotFound()) return std::nullopt;
+    RETURN_IF_ERROR(ToStatus(status));
+    return value;
+  }
+
+  absl::Status MultiGet(absl::Span<const absl::string_view> keys,
+                        Reader::KeyVisitor visit) const override {
+    constexpr size_t kRun = 32;  // What RocksDB handles without allocating.
+    std::array<rocksdb::Slice, kRun> slices;
+    std::array<rocksdb::PinnableSlice, kRun> values;
+    std::array<rocksdb::Status, kRun> statuses;
+    for (size_t first = 0; first < keys.size(); first += kRun) {
+      const auto run = keys.subspan(first, kRun);
+      std::transform(run.begin(), run.end(), slices.begin(), ToSlice);
+      db_.MultiGet(read_options_, Family(Space::kRecords), run.size(),
+                   slices.data(), values.data(), statuses.data(),
+                   std::is_sorted(run.begin(), run.end()));
+      for (size_t i = 0; i < run.size(); ++i) {
+        std::optional<absl::string_view> value;
+        if (!statuses[i].IsNotFound()) {
+          RETURN_IF_ERROR(ToStatus(statuses[i]));
+          value = ToView(values[i]);
+        }
+        RETURN_IF_ERROR(visit(first + i, value));
+        values[i].Reset();
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Scan(Space space, absl::string_view prefix,
+                    absl::string_view after,
+                    Reader::ScanVisitor visit) const override {
+    const std::string end = EndOfPrefix(prefix);
+    const rocksdb::Slice bound = end;
+    rocksdb::ReadOptions options = read_options_;
+    options.iterate_upper_bound = end.empty() ? nullptr : &bound;
+    options.fill_cache = false;
+    const std::unique_ptr<rocksdb::Iterator> cursor(
+        db_.NewIterator(options, Family(space)));
+    for (cursor->Seek(absl::StrCat(prefix, after) + '\0'); cursor->Valid();
+         cursor->Next()) {
+      ASSIGN_OR_RETURN(const bool more,
+                       visit(ToView(cursor->key()).substr(prefix.size()),
+                             ToView(cursor->value())));
+      if (!more) break;
+    }
+    return ToStatus(cursor->status());
+  }
+
+ protected:
+  RocksDbReader(rocksdb::DB& db, Families families)
+      : db_(db), families_(std::move(families)) {}
+
+  rocksdb::ColumnFamilyHandle* Family(Space space) const {
+    return families_[static_cast<size_t>(space)];
+  }
+
+  rocksdb::DB& db_;
+  const Families families_;
+  rocksdb::ReadOptions read_options_;
+};
+
+class RocksDbSnapshot : public RocksDbReader<Reader> {
+ public:
+  RocksDbSnapshot(rocksdb::DB& db, Families families)
+      : RocksDbReader(db, std::move(families)), snapshot_(&db) {
+    read_options_.snapshot = snapshot_.snapshot();
+  }
+
+ private:
+  rocksdb::ManagedSnapshot snapshot_;
+};
+
+class RocksDbEngine : public RocksDbReader<Engine> {
+ public:
+  RocksDbEngine(std::unique_ptr<rocksdb::DB> db, Families families,
+                std::filesystem::path incoming, const RocksDbOptions& options)
+      : RocksDbReader(*db, std::move(families)),
+        owned_db_(std::move(db)),
+        incoming_(std::move(incoming)),
+        options_(options) {}
+
+  ~RocksDbEngine() override {
+    for (rocksdb::ColumnFamilyHandle* family : families_) {
+      db_.DestroyColumnFamilyHandle(family);
+    }
+  }
+
+  std::unique_ptr<Reader> NewSnapshot() const override {
+    return std::make_unique<RocksDbSnapshot>(db_, families_);
+  }
+
+  absl::Status Transact(std::vector<absl::string_view> guarded,
+                        Decision decide) override {
+    SortTail(guarded);
+    const KeyLocks::Claim claim(locks_, guarded);
+    Batch batch;
+    RETURN_IF_ERROR(decide(*this, batch));
+    if (batch.changes().empty()) return absl::OkStatus();
+    return ShouldIngest(batch) ? Ingest(batch) : Write(batch, /*sync=*/true);
+  }
+
+  absl::Status Stage(const Batch& batch) override {
+    return Write(batch, /*sync=*/false);
+  }
+
+ private:
+  absl::Status Write(const Batch& batch, bool sync) {
+    rocksdb::WriteBatch writes;
+    for (const auto& [action, space, key, value] : batch.changes()) {
+      RETURN_IF_ERROR(ToStatus(action == Batch::Action::kPut
+                                   ? writes.Put(Family(space), key, value)
+                               : action == Batch::Action::kDelete
+                                   ? writes.Delete(Family(space), key)
+                                   : writes.Merge(Family(space), key, value)));
+    }
+    rocksdb::WriteOptions options;
+    options.sync = sync;
+    return ToStatus(db_.Write(options, &writes));
+  }
+
+  bool ShouldIngest(const Batch& batch) const {
+    return batch.changes().size() >= options_.min_changes_to_ingest &&
+           std::all_of(batch.changes().begin(), batch.changes().end(),
+                       [](const Batch::Change& change) {
+                         return change.space == Space::kRecords;
+                       });
+  }
+
+  absl::Status Ingest(const Batch& batch) {
+    const std::filesystem::path path = incoming_ / (RandomHex(8) + ".sst");
+    const absl::Cleanup remove_leftover = [&path] {
+      std::error_code ignored;
+      remove(path, ignored);
+    };
+    RETURN_IF_ERROR(WriteSortedFile(batch, path));
+    // The batch may refer to what was staged, and the file bypasses the log.
+    RETURN_IF_ERROR(ToStatus(db_.SyncWAL()));
+    rocksdb::IngestExternalFileOptions options;
+    options.move_files = true;
+    options.write_global_seqno = false;
+    return ToStatus(
+        db_.IngestExternalFile(Family(Space::kRecords), {path}, options));
+  }
+
+  absl::Status WriteSortedFile(const Batch& batch,
+                               const std::filesystem::path& path) const {
+    std::vector<const Batch::Change*> changes;
+    changes.reserve(batch.changes().size());
+    for (const Batch::Change& change : batch.changes())
+      changes.push_back(&change);
+    SortTail(changes,
+             [](const auto* a, const auto* b) { return a->key < b->key; });
+
+    rocksdb::ColumnFamilyHandle* family = Family(Space::kRecords);
+    rocksdb::SstFileWriter file(rocksdb::EnvOptions(), db_.GetOptions(family),
+                                family, /*invalidate_page_cache=*/false);
+    RETURN_IF_ERROR(ToStatus(file.Open(path)));
+    for (const Batch::Change* change : changes) {
+      const auto& [action, space, key, value] = *change;
+      RETURN_IF_ERROR(ToStatus(
+          action == Batch::Action::kPut      ? file.Put(key, value)
+          : action == Batch::Action::kDelete ? file.Delete(key)
+                                             : file.Merge(key, value)));
+    }
+    return ToStatus(file.Finish());
+  }
+
+  const std::unique_ptr<rocksdb::DB> owned_db_;
+  const std::filesystem::path incoming_;  // Sorted files on their way in.
+  const RocksDbOptions options_;
+  KeyLocks locks_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
+    const std::filesystem::path& folder, const RocksDbOptions& options) {
+  rocksdb::DBOptions db_options;
+  db_options.create_if_missing = true;
+  db_options.create_missing_column_families = true;
+  // The default stops at a damaged log record, and silently drops the
+  // acknowledged writes after it.
+  db_options.wal_recovery_mode =
+      rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  db_options.max_total_wal_size = size_t{128} << 20;
+  db_options.keep_log_file_num = 3;
+  db_options.max_log_file_size = size_t{16} << 20;
+
+  rocksdb::DB* opened = nullptr;
+  Families families;
+  RETURN_IF_ERROR(ToStatus(rocksdb::DB::Open(
+      db_options, folder,
+      {{rocksdb::kDefaultColumnFamilyName, RecordOptions(options)},
+       {"chunks", ChunkOptions()}},
+      &families, &opened)));
+  const std::filesystem::path incoming = folder / "incoming";
+  auto engine =
+      std::make_unique<RocksDbEngine>(std::unique_ptr<rocksdb::DB>(opened),
+                                      std::move(families), incoming, options);
+
+  std::error_code error;
+  remove_all(incoming, error);
+  if (!error) create_directory(incoming, error);
+  if (error) {
+    return absl::UnavailableError(
+        absl::StrCat(incoming.string(), ": ", error.message()));
+  }
+  return engine;
+}
+
+}  // namespace tunebank

@@ -1,0 +1,27 @@
+#ifndef TUNEBANK_STORAGE_ENGINE_ROCKSDB_ENGINE_H_
+#define TUNEBANK_STORAGE_ENGINE_ROCKSDB_ENGINE_H_
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "storage/engine/engine.h"
+
+namespace tunebank {
+
+struct RocksDbOptions {
+  size_t block_cache_bytes = size_t{64} << 20;
+  // A batch of this many records is written as a sorted file and handed to
+  // RocksDB whole, which is several times faster than going through its log.
+  size_t min_changes_to_ingest = 10'000;
+};
+
+// Opens the database in `folder`, or makes one. Concurrent transactions share
+// one sync of the log.
+absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
+    const std::filesystem::path& folder, const RocksDbOptions& options = {});
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_STORAGE_ENGINE_ROCKSDB_ENGINE_H_

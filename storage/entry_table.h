@@ -1,0 +1,90 @@
+#ifndef TUNEBANK_STORAGE_ENTRY_TABLE_H_
+#define TUNEBANK_STORAGE_ENTRY_TABLE_H_
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "proto/key.h"
+#include "proto/match.h"
+#include "storage/engine/engine.h"
+#include "storage/hot_cache.h"
+#include "storage/records.pb.h"
+
+namespace tunebank {
+
+// Null if the entry has no winner.
+const v1::Submission* WinnerOf(const EntryRecord& entry);
+
+// The record of each key, and a hot cache of their winners. Thread-safe.
+// Errors are the engine's.
+class EntryTable {
+ public:
+  // `engine` must outlive the table, and be written through no other one.
+  EntryTable(Engine& engine, size_t cache_bytes);
+
+  // Visits the winners of each of `keys` once, in no fixed order.
+  using WinnerVisitor =
+      absl::FunctionRef<void(size_t index, absl::Span<const Offer> winners)>;
+  absl::Status FindWinners(absl::string_view name_space,
+                           absl::Span<const Key> keys, WinnerVisitor visit);
+
+  // An unknown key has a record with no entries.
+  static absl::StatusOr<KeyRecord> Read(const Reader& reader,
+                                        absl::string_view name_space,
+                                        const Key& key);
+
+  // Visits, in order, the keys whose encoding starts with `prefix` and whose
+  // position is past `after`, until the visitor returns false. The visitor
+  // calls `load` if it wants the record.
+  using RecordLoader = absl::FunctionRef<absl::StatusOr<KeyRecord>()>;
+  using ScanVisitor = absl::FunctionRef<absl::StatusOr<bool>(
+      absl::string_view position, const KeyParts& key, RecordLoader load)>;
+  absl::Status Scan(absl::string_view name_space, absl::string_view prefix,
+                    absl::string_view after, ScanVisitor visit) const;
+
+  // A change to some keys' records, as a part of one Engine::Transact. It must
+  // outlive that call, and be destroyed before the write is acknowledged: that
+  // is when the cache forgets the keys.
+  class Update {
+   public:
+    // `encoded_keys` are distinct, and best sorted.
+    Update(EntryTable& table, absl::string_view name_space,
+           absl::Span<const absl::string_view> encoded_keys);
+    Update(const Update&) = delete;
+    Update& operator=(const Update&) = delete;
+    ~Update();
+
+    // What the transaction must guard.
+    const std::vector<absl::string_view>& guarded() const {
+      return record_keys_;
+    }
+
+    // Lets `edit` change each key's record, in the order given, and adds those
+    // for which it returns true to `batch`. The record's version is already the
+    // new one. InvalidArgument if a record grows past a limit.
+    using Editor = absl::FunctionRef<bool(size_t index, KeyRecord& record)>;
+    absl::Status Apply(const Reader& reader, Editor edit, Batch& batch) const;
+
+   private:
+    EntryTable& table_;
+    const std::string name_space_;
+    const std::string prefix_;
+    std::string key_bytes_;
+    std::vector<absl::string_view> record_keys_;  // Within key_bytes_.
+  };
+
+ private:
+  struct Winners;
+
+  Engine& engine_;
+  HotCache<Winners> cache_;  // By record key. Absent keys are cached too.
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_STORAGE_ENTRY_TABLE_H_

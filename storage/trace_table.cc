@@ -1,0 +1,65 @@
+#include "storage/trace_table.h"
+
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "storage/counters.h"
+#include "util/text.h"
+
+namespace tunebank {
+
+TraceTable::Owner TraceTable::Owner::OfKey(const KeyParts& canonical_key) {
+  std::string encoded = "k";
+  canonical_key.AppendEncoded(encoded);
+  return Owner(std::move(encoded));
+}
+
+TraceTable::Owner TraceTable::Owner::OfBundle(absl::string_view name,
+                                              uint32_t version) {
+  return Owner(absl::StrCat("b", name, kSeparator, version));
+}
+
+void TraceTable::Add(absl::Span<const TraceRecord> traces, Batch& batch) const {
+  int64_t bytes = 0;
+  for (const TraceRecord& trace : traces) {
+    const v1::TraceInfo& info = trace.info();
+    const Owner owner =
+        info.has_key() ? Owner::OfKey(KeyParts::Of(info.key()))
+                       : Owner::OfBundle(info.bundle(), info.bundle_version());
+    const std::string position = Descending(trace.unix_micros()) + info.id();
+    batch.Put(Space::kRecords, RecordKey(info.id()), trace.SerializeAsString());
+    for (const Owner& listed_under : {owner, Owner::Anyone()}) {
+      batch.Put(Space::kRecords, IndexPrefix(listed_under) + position,
+                info.SerializeAsString());
+    }
+    bytes += static_cast<int64_t>(info.size_bytes());
+  }
+  CountTraces(name_space_, std::ssize(traces), bytes, batch);
+}
+
+absl::StatusOr<TraceRecord> TraceTable::Get(const Reader& reader,
+                                            absl::string_view id) const {
+  ASSIGN_OR_RETURN(std::optional<TraceRecord> trace,
+                   GetRecord<TraceRecord>(reader, RecordKey(id)));
+  if (!trace.has_value()) {
+    return absl::NotFoundError(absl::StrCat("there is no trace ", Quoted(id)));
+  }
+  return *std::move(trace);
+}
+
+absl::Status TraceTable::Scan(const Reader& reader, const Owner& owner,
+                              absl::string_view after,
+                              RecordVisitor<v1::TraceInfo> visit) const {
+  return ScanRecords(reader, IndexPrefix(owner), after, visit);
+}
+
+std::string TraceTable::RecordKey(absl::string_view id) const {
+  return absl::StrCat(TablePrefix(Table::kTraces, name_space_), id);
+}
+
+std::string TraceTable::IndexPrefix(const Owner& owner) const {
+  return absl::StrCat(TablePrefix(Table::kTracesByOwner, name_space_),
+                      owner.encoded(), kSeparator);
+}
+
+}  // namespace tunebank

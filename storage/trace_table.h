@@ -1,0 +1,57 @@
+#ifndef TUNEBANK_STORAGE_TRACE_TABLE_H_
+#define TUNEBANK_STORAGE_TRACE_TABLE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "proto/key.h"
+#include "storage/engine/engine.h"
+#include "storage/records.h"
+
+namespace tunebank {
+
+// One namespace's traces, and an index of them by owner. Immutable.
+// Errors are the engine's, unless stated.
+class TraceTable {
+ public:
+  // Whose traces to list.
+  class Owner {
+   public:
+    static Owner Anyone() { return Owner("a"); }
+    static Owner OfKey(const KeyParts& canonical_key);
+    static Owner OfBundle(absl::string_view name, uint32_t version);
+
+    const std::string& encoded() const { return encoded_; }
+
+   private:
+    explicit Owner(std::string encoded) : encoded_(std::move(encoded)) {}
+
+    std::string encoded_;
+  };
+
+  explicit TraceTable(absl::string_view name_space) : name_space_(name_space) {}
+
+  // Call it at most once a batch.
+  void Add(absl::Span<const TraceRecord> traces, Batch& batch) const;
+
+  // NotFound if there is no such trace.
+  absl::StatusOr<TraceRecord> Get(const Reader& reader,
+                                  absl::string_view id) const;
+
+  // Newest first.
+  absl::Status Scan(const Reader& reader, const Owner& owner,
+                    absl::string_view after,
+                    RecordVisitor<v1::TraceInfo> visit) const;
+
+ private:
+  std::string RecordKey(absl::string_view id) const;
+  std::string IndexPrefix(const Owner& owner) const;
+
+  std::string name_space_;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_STORAGE_TRACE_TABLE_H_
