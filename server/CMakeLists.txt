@@ -1,0 +1,22 @@
+add_library(tunebank_core
+  core/auth.cc core/bundles.cc core/catalog.cc core/entry_filter.cc
+  core/pager.cc core/push.cc core/results.cc core/staged_bundle.cc
+  core/traces.cc core/winner.cc)
+target_link_libraries(tunebank_core
+  PUBLIC tunebank_storage PRIVATE OpenSSL::Crypto)
+
+file(GLOB web_assets CONFIGURE_DEPENDS web/assets/*)
+embed_text_files(web_assets.h kWebAssets ${web_assets})
+
+add_library(tunebank_server
+  log.cc server.cc
+  grpc/grpc_door.cc grpc/grpc_service.cc
+  web/entry_pages.cc web/http_server.cc web/templates.cc web/trace_pages.cc
+  web/url.cc web/web_door.cc)
+target_include_directories(tunebank_server SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
+target_link_libraries(tunebank_server
+  PUBLIC tunebank_core
+  PRIVATE tunebank_service Boost::headers gRPC::grpc++_reflection spdlog::spdlog)
+
+add_program(tunebankd main.cc)
+target_link_libraries(tunebankd PRIVATE tunebank_server CLI11::CLI11)

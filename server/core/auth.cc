@@ -1,0 +1,82 @@
+#include "server/core/auth.h"
+
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+
+#include <array>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "proto/names.h"
+#include "util/status_macros.h"
+
+namespace tunebank {
+namespace {
+
+bool EqualInConstantTime(absl::string_view a, absl::string_view b) {
+  return a.size() == b.size() &&
+         CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+}  // namespace
+
+absl::Duration Gatekeeper::LifetimeOf(Pass kind) {
+  return kind == Pass::kLink ? absl::Minutes(10) : absl::Hours(7 * 24);
+}
+
+absl::StatusOr<Caller> Gatekeeper::Admit(absl::string_view authorization,
+                                         absl::string_view name_space) const {
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
+    return absl::UnauthenticatedError("no token was sent; set TUNEBANK_TOKEN");
+  }
+  if (!EqualInConstantTime(authorization.substr(kScheme.size()), token_)) {
+    return absl::UnauthenticatedError(
+        "the token is wrong; the right one is in the server's data folder");
+  }
+  if (name_space.empty()) return Caller{kDefaultNamespace};
+  RETURN_IF_ERROR(CheckName("namespace", name_space));
+  return Caller{std::string(name_space)};
+}
+
+// A pass is EXPIRY.NAMESPACE.SIGNATURE, the last two in base64.
+std::string Gatekeeper::IssuePass(Pass kind, const Caller& caller,
+                                  absl::Time now) const {
+  const std::string claims =
+      absl::StrCat(absl::ToUnixSeconds(now + LifetimeOf(kind)), ".",
+                   absl::WebSafeBase64Escape(caller.name_space));
+  return absl::StrCat(claims, ".", Sign(kind, claims));
+}
+
+absl::StatusOr<Caller> Gatekeeper::AdmitPass(Pass kind, absl::string_view pass,
+                                             absl::Time now) const {
+  const std::vector<absl::string_view> parts = absl::StrSplit(pass, '.');
+  Caller caller;
+  int64_t expiry = 0;
+  if (parts.size() != 3 ||
+      !EqualInConstantTime(parts[2],
+                           Sign(kind, absl::StrCat(parts[0], ".", parts[1]))) ||
+      !absl::SimpleAtoi(parts[0], &expiry) ||
+      !absl::WebSafeBase64Unescape(parts[1], &caller.name_space)) {
+    return absl::UnauthenticatedError("you are not signed in");
+  }
+  if (now >= absl::FromUnixSeconds(expiry)) {
+    return absl::UnauthenticatedError("your sign-in has expired");
+  }
+  return caller;
+}
+
+std::string Gatekeeper::Sign(Pass kind, absl::string_view claims) const {
+  const std::string message = absl::StrCat(static_cast<int>(kind), ".", claims);
+  std::array<unsigned char, 32> mac{};
+  HMAC(EVP_sha256(), token_.data(), static_cast<int>(token_.size()),
+       reinterpret_cast<const unsigned char*>(message.data()), message.size(),
+       mac.data(), nullptr);
+  return absl::WebSafeBase64Escape(std::string(mac.begin(), mac.end()));
+}
+
+}  // namespace tunebank

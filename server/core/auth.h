@@ -1,0 +1,48 @@
+#ifndef TUNEBANK_SERVER_CORE_AUTH_H_
+#define TUNEBANK_SERVER_CORE_AUTH_H_
+
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace tunebank {
+
+// Someone who has been let in.
+struct Caller {
+  std::string name_space;
+};
+
+// Decides who gets in, for every door. Immutable, so thread-safe.
+class Gatekeeper {
+ public:
+  // A pass stands in for the token where the token must not go: in a link or a
+  // cookie. It opens the web pages of one namespace, until it expires.
+  enum class Pass { kLink, kSession };
+  static absl::Duration LifetimeOf(Pass kind);
+
+  explicit Gatekeeper(std::string token) : token_(std::move(token)) {}
+
+  // `authorization` is "Bearer TOKEN"; an empty `name_space` is the default.
+  // Unauthenticated for a bad token, InvalidArgument for a bad namespace.
+  absl::StatusOr<Caller> Admit(absl::string_view authorization,
+                               absl::string_view name_space) const;
+
+  // The result is safe in a URL and in a cookie.
+  std::string IssuePass(Pass kind, const Caller& caller, absl::Time now) const;
+
+  // Unauthenticated if the pass is forged, of another kind, or expired.
+  absl::StatusOr<Caller> AdmitPass(Pass kind, absl::string_view pass,
+                                   absl::Time now) const;
+
+ private:
+  std::string Sign(Pass kind, absl::string_view claims) const;
+
+  const std::string token_;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_AUTH_H_

@@ -1,0 +1,58 @@
+#ifndef TUNEBANK_SERVER_CORE_BUNDLES_H_
+#define TUNEBANK_SERVER_CORE_BUNDLES_H_
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "server/core/auth.h"
+#include "storage/engine/engine.h"
+#include "storage/engine/key_locks.h"
+#include "storage/hot_cache.h"
+#include "tunebank/v1/service.pb.h"
+
+namespace tunebank {
+
+// The version that `ref` names. NotFound, saying what there is, if none.
+absl::StatusOr<v1::BundleInfo> ResolveBundle(const Reader& reader,
+                                             const Caller& caller,
+                                             const v1::BundleRef& ref);
+
+// Reads bundles. Thread-safe. service.proto documents the requests and their
+// errors.
+class Bundles {
+ public:
+  // A bundle's winners, ready to send.
+  using Packed = std::vector<v1::FetchBundleResponse>;
+
+  // `engine` must outlive this.
+  Bundles(const Engine& engine, size_t cache_bytes)
+      : engine_(engine), cache_(cache_bytes, /*shards=*/1) {}
+
+  absl::StatusOr<std::shared_ptr<const Packed>> Fetch(const Caller& caller,
+                                                      const v1::BundleRef& ref);
+
+  // Stops at the first error of `send`.
+  using PullSink =
+      absl::FunctionRef<absl::Status(const v1::PullBundleResponse&)>;
+  absl::Status Pull(const Caller& caller, const v1::BundleRef& ref,
+                    PullSink send) const;
+
+  absl::StatusOr<v1::ListBundlesResponse> List(
+      const Caller& caller, const v1::ListBundlesRequest& request) const;
+
+ private:
+  absl::StatusOr<Packed> Pack(const Caller& caller,
+                              const v1::BundleInfo& bundle) const;
+
+  const Engine& engine_;
+  HotCache<Packed> cache_;
+  // So that ranks which start together pack their bundle once.
+  KeyLocks packing_;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_BUNDLES_H_

@@ -1,0 +1,85 @@
+#include "server/core/entry_filter.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "proto/arch.h"
+#include "proto/device.h"
+#include "proto/environment.h"
+#include "proto/limits.h"
+#include "storage/records.h"
+#include "util/text.h"
+
+namespace tunebank {
+
+absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
+  EntryFilter result;
+  if (!filter.producer().empty()) {
+    ASSIGN_OR_RETURN(result.producer_, CanonicalProducer(filter.producer()));
+  }
+  RETURN_IF_ERROR(CheckLine("kernel", filter.kernel(), limits::kKernelBytes));
+  result.kernel_ = std::string(absl::StripAsciiWhitespace(filter.kernel()));
+  if (!filter.signature().empty()) {
+    ASSIGN_OR_RETURN(result.fields_, ParseFields(filter.signature()));
+    for (const auto& [name, value] : result.fields_) {
+      AppendField(name, value, result.field_texts_.emplace_back());
+    }
+  }
+  if (!filter.arch().empty()) {
+    ASSIGN_OR_RETURN(const Target target, ParseTarget(filter.arch()));
+    result.arch_ = target.arch;
+  }
+  result.device_ = CanonicalDeviceName(filter.device());
+  result.compute_units_ = filter.compute_units();
+  RETURN_IF_ERROR(
+      CheckLine("the search text", filter.text(), limits::kKernelBytes));
+  result.words_ = absl::StrSplit(absl::AsciiStrToLower(filter.text()),
+                                 absl::ByAnyChar(" ,"), absl::SkipEmpty());
+  return result;
+}
+
+std::string EntryFilter::KeyPrefix() const {
+  if (producer_.empty()) return "";
+  if (kernel_.empty()) return absl::StrCat(producer_, kSeparator);
+  return absl::StrCat(producer_, kSeparator, kernel_, kSeparator);
+}
+
+bool EntryFilter::MayMatch(const KeyParts& key) const {
+  return (kernel_.empty() || key.kernel == kernel_) &&
+         (arch_.empty() || key.arch == arch_) && HasFields(key.signature);
+}
+
+bool EntryFilter::Matches(const KeyParts& key,
+                          const v1::Environment& environment) const {
+  if (!device_.empty() && environment.device() != device_) return false;
+  if (compute_units_ != 0 &&
+      Environment::FromCanonical(environment).effective_units() !=
+          compute_units_) {
+    return false;
+  }
+  if (words_.empty()) return true;
+  // With underscores, so that a device is found as a file name spells it too.
+  const std::string text = absl::AsciiStrToLower(
+      absl::StrCat(Describe(key), " ",
+                   absl::StrReplaceAll(environment.device(), {{" ", "_"}})));
+  return std::all_of(
+      words_.begin(), words_.end(),
+      [&](const std::string& word) { return absl::StrContains(text, word); });
+}
+
+bool EntryFilter::HasFields(absl::string_view signature) const {
+  if (fields_.empty()) return true;
+  // This test is cheap, and few signatures pass it.
+  for (const std::string& text : field_texts_) {
+    if (!absl::StrContains(signature, text)) return false;
+  }
+  const absl::StatusOr<Fields> fields = ParseFields(signature);
+  return fields.ok() && std::includes(fields->begin(), fields->end(),
+                                      fields_.begin(), fields_.end());
+}
+
+}  // namespace tunebank

@@ -1,0 +1,143 @@
+#include "server/core/results.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+#include <vector>
+
+#include "proto/limits.h"
+#include "proto/match.h"
+#include "proto/measurement.h"
+#include "proto/selector.h"
+#include "server/core/winner.h"
+#include "storage/counters.h"
+#include "util/errors.h"
+#include "util/status_macros.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+// Lookups in further namespaces go uncounted.
+constexpr size_t kCountedNamespaces = 10'000;
+
+// A request's keys, canonical, and the environment that each is wanted for.
+struct WantedKeys {
+  absl::Status Add(const v1::LookupRequest::Query& query) {
+    const std::string* arch = nullptr;
+    for (const v1::Key& key : query.keys()) {
+      // An arch's spelling can add to the environment.
+      if (arch == nullptr || *arch != key.arch()) {
+        arch = &key.arch();
+        ASSIGN_OR_RETURN(distinct_environments.emplace_back(),
+                         Environment::Create(query.environment(), *arch));
+      }
+      ASSIGN_OR_RETURN(Key canonical, Key::Create(KeyParts::Of(key)));
+      keys.push_back(std::move(canonical));
+      environments.push_back(&distinct_environments.back());
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<Key> keys;
+  std::vector<const Environment*> environments;
+  std::deque<Environment> distinct_environments;
+};
+
+}  // namespace
+
+absl::Status Results::Lookup(const Caller& caller,
+                             const v1::LookupRequest& request,
+                             v1::LookupResponse& response) {
+  int count = 0;
+  for (const auto& query : request.queries()) count += query.keys_size();
+  if (count > limits::kKeysPerLookup) {
+    return BadInput("one lookup may ask for ", limits::kKeysPerLookup,
+                    " keys at most");
+  }
+  WantedKeys wanted;
+  wanted.keys.reserve(count);
+  for (const auto& query : request.queries()) {
+    if (const absl::Status status = wanted.Add(query); !status.ok()) {
+      return At(absl::StrCat("key ", wanted.keys.size() + 1), status);
+    }
+  }
+
+  for (int i = 0; i < count; ++i) response.add_answers();
+  const Fallback fallback =
+      request.allow_fallback() ? Fallback::kAllow : Fallback::kRefuse;
+  size_t bytes = 0;
+  RETURN_IF_ERROR(entries_.FindWinners(
+      caller.name_space, wanted.keys,
+      [&](size_t i, absl::Span<const Offer> winners) {
+        if (bytes > limits::kMessageBytes) return;
+        v1::Answer& answer = *response.mutable_answers(static_cast<int>(i));
+        Match(winners, *wanted.environments[i], fallback, answer);
+        bytes += answer.ByteSizeLong();
+      }));
+  if (bytes > limits::kMessageBytes) {
+    return BadInput("the answers are past the limit of ",
+                    FormatBytes(limits::kMessageBytes), "; ask for fewer keys");
+  }
+  CountLookups(caller, response);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::PutResponse> Results::Put(const Caller& caller,
+                                             const v1::PutRequest& request) {
+  ASSIGN_OR_RETURN(
+      const Selector selector,
+      Selector::Create(KeyParts::Of(request.key()), request.environment()));
+  ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(request.options()));
+  v1::Measurement measurement = request.measurement();
+  RETURN_IF_ERROR(Canonicalize(measurement));
+  const std::string no_file;
+  const ResultRow row = {selector.key().encoded(), &selector.environment(),
+                         &measurement, &no_file};
+
+  v1::PutResponse response;
+  const auto submit = [&](size_t /*index*/, KeyRecord& record) {
+    EntryRecord& entry = FindOrAddEntry(record, selector.environment());
+    response.Clear();
+    const bool changed =
+        Submit({&row, 1}, origin, record.version(), entry,
+               [&](v1::Verdict verdict) { response.set_verdict(verdict); });
+    if (const v1::Submission* winner = WinnerOf(entry)) {
+      *response.mutable_winner() = *winner;
+    }
+    return changed;
+  };
+  const EntryTable::Update update(entries_, caller.name_space, {row.key});
+  RETURN_IF_ERROR(engine_.Transact(update.guarded(),
+                                   [&](const Reader& reader, Batch& batch) {
+                                     return update.Apply(reader, submit, batch);
+                                   }));
+  return response;
+}
+
+absl::StatusOr<v1::Stats> Results::GetStats(const Caller& caller) const {
+  ASSIGN_OR_RETURN(v1::Stats stats, ReadCounters(engine_, caller.name_space));
+  const absl::MutexLock lock(&mutex_);
+  const auto found = counts_by_namespace_.find(caller.name_space);
+  if (found != counts_by_namespace_.end()) {
+    stats.set_hits(found->second.hits);
+    stats.set_misses(found->second.misses);
+  }
+  return stats;
+}
+
+void Results::CountLookups(const Caller& caller,
+                           const v1::LookupResponse& response) {
+  const auto hits = std::count_if(response.answers().begin(),
+                                  response.answers().end(), IsHit);
+  const absl::MutexLock lock(&mutex_);
+  if (counts_by_namespace_.size() >= kCountedNamespaces &&
+      !counts_by_namespace_.contains(caller.name_space)) {
+    return;
+  }
+  LookupCounts& counts = counts_by_namespace_[caller.name_space];
+  counts.hits += hits;
+  counts.misses += response.answers_size() - hits;
+}
+
+}  // namespace tunebank

@@ -1,0 +1,126 @@
+#include "server/core/staged_bundle.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "proto/limits.h"
+#include "proto/names.h"
+#include "server/core/traces.h"
+#include "util/errors.h"
+#include "util/status_macros.h"
+#include "util/text.h"
+
+namespace tunebank {
+
+BundleStager::BundleStager(Upload& upload, const v1::Origin& origin)
+    : upload_(upload), origin_(origin) {
+  staged_.manifest.set_upload(upload.id());
+}
+
+absl::Status BundleStager::Add(v1::BundlePart part) {
+  if (part.has_file() || part.has_trace()) return Open(std::move(part));
+  if (member_.has_value() && part.has_data()) return AddData(part.data());
+  if (member_.has_value() && member_->opening.has_file() &&
+      part.has_results()) {
+    return AddResults(std::move(*part.mutable_results()));
+  }
+  return BadInput("data must follow a file or a trace, and results a file");
+}
+
+absl::StatusOr<StagedBundle> BundleStager::Finish() && {
+  RETURN_IF_ERROR(CloseMember());
+  if (member_digests_.empty())
+    return BadInput("the bundle has no file or trace");
+  RETURN_IF_ERROR(CheckNoFileIsAFolder());
+  RETURN_IF_ERROR(upload_.Flush());
+  Digest digest;
+  for (const std::string& member : member_digests_) digest.Add(member);
+  staged_.digest = digest.Hex();
+  staged_.results.Sort();
+  return std::move(staged_);
+}
+
+absl::Status BundleStager::Open(v1::BundlePart opening) {
+  RETURN_IF_ERROR(CloseMember());
+  if (member_digests_.size() >= limits::kBundleMembers) {
+    return BadInput("a bundle may hold ", limits::kBundleMembers,
+                    " files and traces at most");
+  }
+  opening.DiscardUnknownFields();
+  if (opening.has_file()) {
+    const std::string& path = opening.file().path();
+    RETURN_IF_ERROR(CheckRelativePath(path));
+    RETURN_IF_ERROR(At(path, CheckName("format", opening.file().format())));
+    if (!paths_.insert(path).second) {
+      return BadInput(path, " is in the bundle twice");
+    }
+  }
+  member_.emplace(Member{std::move(opening), TextWriter(upload_)});
+  return absl::OkStatus();
+}
+
+absl::Status BundleStager::AddData(absl::string_view data) {
+  staged_.size_bytes += data.size();
+  if (staged_.size_bytes > limits::kUploadBytes) {
+    return BadInput("the bundle is past the limit of ",
+                    FormatBytes(limits::kUploadBytes));
+  }
+  member_->data_digest.Add(data);
+  return member_->text.Append(data);
+}
+
+absl::Status BundleStager::AddResults(v1::ResultGroups results) {
+  const std::string bytes = results.SerializeAsString();
+  result_bytes_ += bytes.size();
+  for (const v1::ResultGroup& group : results.groups()) {
+    // Each row will be stored with these.
+    result_bytes_ +=
+        (group.kernel().size() + group.environment().ByteSizeLong()) *
+        group.rows_size();
+  }
+  if (result_bytes_ > limits::kBundleResultBytes) {
+    return BadInput("the bundle's results are past the limit of ",
+                    FormatBytes(limits::kBundleResultBytes));
+  }
+  RETURN_IF_ERROR(
+      staged_.results.Add(std::move(results), member_->opening.file().path()));
+  member_->results_digest.Add(bytes);
+  ASSIGN_OR_RETURN(member_->result_chunks.emplace_back(),
+                   upload_.AddChunk(bytes));
+  return absl::OkStatus();
+}
+
+absl::Status BundleStager::CloseMember() {
+  if (!member_.has_value()) return absl::OkStatus();
+  Member member = *std::exchange(member_, std::nullopt);
+  member_digests_.insert(member.data_digest.Hex() +
+                         member.results_digest.Hex() +
+                         member.opening.SerializeAsString());
+  ASSIGN_OR_RETURN(ChunkedText text, std::move(member.text).Finish());
+  if (member.opening.has_trace()) {
+    ASSIGN_OR_RETURN(staged_.traces.emplace_back(),
+                     MakeTraceRecord(member.opening.trace(), origin_, upload_,
+                                     std::move(text)));
+    staged_.manifest.add_trace_ids(staged_.traces.back().info().id());
+    return absl::OkStatus();
+  }
+  Manifest::File& file = *staged_.manifest.add_files();
+  *file.mutable_header() = member.opening.file();
+  *file.mutable_text() = std::move(text);
+  file.mutable_result_chunks()->Add(member.result_chunks.begin(),
+                                    member.result_chunks.end());
+  return absl::OkStatus();
+}
+
+// Such a bundle could never be pulled.
+absl::Status BundleStager::CheckNoFileIsAFolder() const {
+  for (const std::string& path : paths_) {
+    const auto inside = paths_.lower_bound(path + "/");
+    if (inside != paths_.end() && absl::StartsWith(*inside, path + "/")) {
+      return BadInput(path, " is both a file and a folder");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tunebank

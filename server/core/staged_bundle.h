@@ -1,0 +1,66 @@
+#ifndef TUNEBANK_SERVER_CORE_STAGED_BUNDLE_H_
+#define TUNEBANK_SERVER_CORE_STAGED_BUNDLE_H_
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "proto/result_set.h"
+#include "storage/chunked_text.h"
+#include "storage/records.pb.h"
+#include "storage/upload.h"
+#include "util/hash.h"
+
+namespace tunebank {
+
+// A bundle's content, staged and waiting for its commit.
+struct StagedBundle {
+  Manifest manifest;
+  std::vector<TraceRecord> traces;  // With no owner yet.
+  ResultSet results;                // Sorted.
+  uint64_t size_bytes = 0;
+  std::string digest;
+};
+
+// Checks the parts of a bundle as they arrive, and writes them into an upload.
+// Not thread-safe. InvalidArgument if they are malformed or past a limit.
+class BundleStager {
+ public:
+  // Both must outlive the stager.
+  BundleStager(Upload& upload, const v1::Origin& origin);
+
+  absl::Status Add(v1::BundlePart part);
+
+  absl::StatusOr<StagedBundle> Finish() &&;
+
+ private:
+  // The file or trace that parts now belong to.
+  struct Member {
+    v1::BundlePart opening;
+    TextWriter text;
+    std::vector<uint32_t> result_chunks;
+    Digest data_digest;
+    Digest results_digest;
+  };
+
+  absl::Status Open(v1::BundlePart opening);
+  absl::Status AddData(absl::string_view data);
+  absl::Status AddResults(v1::ResultGroups results);
+  absl::Status CloseMember();
+  absl::Status CheckNoFileIsAFolder() const;
+
+  Upload& upload_;
+  const v1::Origin& origin_;
+  StagedBundle staged_;
+  std::optional<Member> member_;
+  std::multiset<std::string> member_digests_;
+  std::set<std::string> paths_;
+  uint64_t result_bytes_ = 0;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_STAGED_BUNDLE_H_

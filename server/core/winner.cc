@@ -1,0 +1,230 @@
+#include "server/core/winner.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/time/clock.h"
+#include "proto/limits.h"
+#include "proto/measurement.h"
+#include "storage/entry_table.h"
+#include "util/errors.h"
+#include "util/hash.h"
+#include "util/status_macros.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+// To improve on a winner, a time must be below this share of the winner's.
+constexpr double kImprovement = 0.95;
+// The most rows of one push that enter one entry's history.
+constexpr size_t kRowsPerWrite = 8;
+
+bool IsBarred(const EntryRecord& entry, const v1::Measurement& measurement) {
+  return !entry.barred().empty() &&
+         std::binary_search(entry.barred().begin(), entry.barred().end(),
+                            StableHash(measurement.config()));
+}
+
+// Whether the history holds the same result before place `end`.
+bool IsKnown(const EntryRecord& entry, const v1::Measurement& measurement,
+             int end) {
+  return std::any_of(entry.history().begin(), entry.history().begin() + end,
+                     [&](const v1::Submission& earlier) {
+                       const v1::Measurement& known = earlier.measurement();
+                       return known.time_us() == measurement.time_us() &&
+                              known.outcome() == measurement.outcome() &&
+                              known.config() == measurement.config();
+                     });
+}
+
+bool BeatsWinner(const EntryRecord& entry, int place) {
+  const v1::Submission* winner = WinnerOf(entry);
+  const v1::Submission& contender = entry.history(place);
+  if (winner == nullptr || contender.origin().mode() == v1::MODE_REPLACE) {
+    return true;
+  }
+  if (contender.origin().mode() == v1::MODE_KEEP ||
+      IsKnown(entry, contender.measurement(), place)) {
+    return false;
+  }
+  const double standing = winner->measurement().time_us();
+  const double time = contender.measurement().time_us();
+  return standing == 0 || (time > 0 && time < standing * kImprovement);
+}
+
+// From place `first` on, lets each write's best eligible row contend.
+void Contend(EntryRecord& entry, int first) {
+  uint64_t contended = 0;
+  for (int place = first; place < entry.history_size(); ++place) {
+    v1::Submission& submission = *entry.mutable_history(place);
+    if (submission.sequence() == contended ||
+        IsBarred(entry, submission.measurement())) {
+      continue;
+    }
+    contended = submission.sequence();
+    if (BeatsWinner(entry, place)) {
+      entry.set_winner(place + 1);
+      submission.set_won(true);
+    }
+  }
+}
+
+// Bars what `rows` report as failed. If that takes the winner, the remaining
+// history gives the next. Returns whether anything was newly barred.
+bool BarFailures(ResultRows rows, EntryRecord& entry) {
+  auto& barred = *entry.mutable_barred();
+  const int before = barred.size();
+  for (const ResultRow& row : rows) {
+    ForEachFailedConfig(*row.measurement, [&](absl::string_view config) {
+      barred.Add(StableHash(config));
+    });
+  }
+  if (barred.size() == before) return false;
+  std::sort(barred.begin(), barred.end());
+  barred.erase(std::unique(barred.begin(), barred.end()), barred.end());
+
+  const v1::Submission* winner = WinnerOf(entry);
+  if (winner != nullptr && IsBarred(entry, winner->measurement())) {
+    entry.clear_winner();
+    Contend(entry, 0);
+  }
+  return barred.size() != before;
+}
+
+// Drops old losers first, and past winners only when none is left, because
+// they are what the entry falls back on.
+void TrimHistory(EntryRecord& entry, uint64_t newest_sequence) {
+  auto& history = *entry.mutable_history();
+  while (history.size() > limits::kHistory) {
+    auto dropped = std::find_if(
+        history.begin(), history.end(), [&](const v1::Submission& submission) {
+          return !submission.won() && submission.sequence() != newest_sequence;
+        });
+    if (dropped == history.end()) {
+      dropped = history.begin() + (entry.winner() == 1 ? 1 : 0);
+    }
+    if (dropped - history.begin() < entry.winner()) {
+      entry.set_winner(entry.winner() - 1);
+    }
+    history.erase(dropped);
+  }
+}
+
+// Adds the best of `rows` to the history, where `contender` (null if all are
+// barred) contends. Returns false, having done nothing, if none is news.
+bool Record(ResultRows rows, const ResultRow* contender,
+            const v1::Origin& origin, uint64_t sequence, EntryRecord& entry) {
+  absl::InlinedVector<const ResultRow*, kRowsPerWrite> kept;
+  if (contender != nullptr) kept.push_back(contender);
+  for (const ResultRow& row : rows) {
+    const bool reports_failure = row.measurement->outcome() != v1::OUTCOME_OK;
+    if (&row != contender && kept.size() < kRowsPerWrite &&
+        (reports_failure || !IsBarred(entry, *row.measurement))) {
+      kept.push_back(&row);
+    }
+  }
+  const int first = entry.history_size();
+  const bool replaces =
+      contender != nullptr && origin.mode() == v1::MODE_REPLACE;
+  if (!replaces && std::all_of(kept.begin(), kept.end(), [&](const auto* row) {
+        return IsKnown(entry, *row->measurement, first);
+      })) {
+    return false;
+  }
+  for (const ResultRow* row : kept) {
+    v1::Submission& submission = *entry.add_history();
+    *submission.mutable_measurement() = *row->measurement;
+    *submission.mutable_origin() = origin;
+    submission.set_file(*row->file);
+    submission.set_sequence(sequence);
+  }
+  Contend(entry, first);
+  TrimHistory(entry, sequence);
+  return true;
+}
+
+bool IsRepeat(const EntryRecord& entry, const v1::Origin& origin) {
+  return !origin.id().empty() &&
+         std::any_of(entry.history().begin(), entry.history().end(),
+                     [&](const v1::Submission& earlier) {
+                       return earlier.origin().id() == origin.id();
+                     });
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Origin> MakeOrigin(const v1::WriteOptions& options) {
+  RETURN_IF_ERROR(CheckLine("id", options.id(), limits::kNameBytes));
+  RETURN_IF_ERROR(CheckLine("writer", options.writer(), limits::kLabelBytes));
+  if (!v1::Mode_IsValid(options.mode())) {
+    return BadInput("mode ", static_cast<int>(options.mode()), " is unknown");
+  }
+  v1::Origin origin;
+  origin.set_id(options.id());
+  origin.set_mode(options.mode());
+  origin.set_writer(options.writer());
+  origin.set_unix_seconds(absl::ToUnixSeconds(absl::Now()));
+  return origin;
+}
+
+EntryRecord& FindOrAddEntry(KeyRecord& record, const Environment& environment) {
+  auto& entries = *record.mutable_entries();
+  const auto next = std::partition_point(
+      entries.begin(), entries.end(), [&](const EntryRecord& entry) {
+        return EnvironmentId(entry.environment()) < environment.id();
+      });
+  if (next != entries.end() &&
+      EnvironmentId(next->environment()) == environment.id()) {
+    return *next;
+  }
+  const auto place = next - entries.begin();
+  EntryRecord& entry = *entries.Add();
+  *entry.mutable_environment() = environment.proto();
+  std::rotate(entries.pointer_begin() + place, entries.pointer_end() - 1,
+              entries.pointer_end());
+  return entry;
+}
+
+bool Submit(ResultRows rows, const v1::Origin& origin, uint64_t sequence,
+            EntryRecord& entry, absl::FunctionRef<void(v1::Verdict)> report) {
+  std::optional<std::string> old_config;
+  if (const v1::Submission* winner = WinnerOf(entry)) {
+    old_config = winner->measurement().config();
+  }
+
+  bool changed = false;
+  const ResultRow* contender = nullptr;
+  if (!IsRepeat(entry, origin)) {
+    for (const ResultRow& row : rows) {
+      changed |= AddRequirements(row.environment->proto(),
+                                 *entry.mutable_environment());
+    }
+    changed |= BarFailures(rows, entry);
+    const auto* eligible =
+        std::find_if(rows.begin(), rows.end(), [&](const ResultRow& row) {
+          return !IsBarred(entry, *row.measurement);
+        });
+    if (eligible != rows.end()) contender = eligible;
+    changed |= Record(rows, contender, origin, sequence, entry);
+  }
+
+  const v1::Submission* winner = WinnerOf(entry);
+  for (const ResultRow& row : rows) {
+    const std::string& config = row.measurement->config();
+    if (IsBarred(entry, *row.measurement)) {
+      report(v1::VERDICT_REJECTED);
+    } else if (winner == nullptr || config != winner->measurement().config()) {
+      report(v1::VERDICT_OUTRANKED);
+    } else if (&row != contender || config == old_config) {
+      report(v1::VERDICT_UNCHANGED);
+    } else {
+      report(old_config.has_value() ? v1::VERDICT_REPLACED : v1::VERDICT_ADDED);
+    }
+  }
+  return changed;
+}
+
+}  // namespace tunebank

@@ -1,0 +1,31 @@
+// How an entry's winner is chosen. docs/model.md states the rules.
+
+#ifndef TUNEBANK_SERVER_CORE_WINNER_H_
+#define TUNEBANK_SERVER_CORE_WINNER_H_
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "proto/environment.h"
+#include "proto/result_set.h"
+#include "storage/records.pb.h"
+#include "tunebank/v1/service.pb.h"
+
+namespace tunebank {
+
+// The origin of a write that is made now. InvalidArgument for bad options.
+absl::StatusOr<v1::Origin> MakeOrigin(const v1::WriteOptions& options);
+
+// The entry for `environment`, which is made if it is new. A record's entries
+// are sorted by Environment::id.
+EntryRecord& FindOrAddEntry(KeyRecord& record, const Environment& environment);
+
+// Submits all that one write holds for an entry, as sorted `rows`, and reports
+// a verdict for each. Returns whether the entry changed.
+bool Submit(ResultRows rows, const v1::Origin& origin, uint64_t sequence,
+            EntryRecord& entry, absl::FunctionRef<void(v1::Verdict)> report);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_WINNER_H_

@@ -1,0 +1,206 @@
+#include "server/grpc/grpc_service.h"
+
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "proto/limits.h"
+#include "proto/names.h"
+#include "server/core/push.h"
+#include "server/log.h"
+#include "tunebank/v1/service.grpc.pb.h"
+#include "util/status_macros.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+using grpc::ServerContext;
+
+absl::string_view Metadata(const ServerContext& context, const char* name) {
+  const auto found = context.client_metadata().find(name);
+  if (found == context.client_metadata().end()) return {};
+  return {found->second.data(), found->second.size()};
+}
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  LogIfServerFault(status);
+  // The message travels as metadata, which clients limit to 8 KiB.
+  return {static_cast<grpc::StatusCode>(status.code()),
+          Abbreviated(status.message(), 2 * limits::kKiB)};
+}
+
+template <typename Response>
+absl::Status Reply(absl::StatusOr<Response> result, Response* response) {
+  ASSIGN_OR_RETURN(*response, std::move(result));
+  return absl::OkStatus();
+}
+
+template <typename Message>
+absl::Status Send(grpc::ServerWriter<Message>* writer, const Message& message) {
+  return writer->Write(message) ? absl::OkStatus()
+                                : absl::CancelledError("the client has gone");
+}
+
+template <typename Message>
+auto SourceOf(grpc::ServerReader<Message>* reader) {
+  return [reader](Message& message) { return reader->Read(&message); };
+}
+
+class GrpcService final : public v1::Tunebank::Service {
+ public:
+  GrpcService(Bank& bank, Address web) : bank_(bank), web_(std::move(web)) {}
+
+  grpc::Status Lookup(ServerContext* context, const v1::LookupRequest* request,
+                      v1::LookupResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return bank_.results.Lookup(caller, *request, *response);
+    });
+  }
+
+  grpc::Status Put(ServerContext* context, const v1::PutRequest* request,
+                   v1::PutResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.results.Put(caller, *request), response);
+    });
+  }
+
+  grpc::Status ListEntries(ServerContext* context,
+                           const v1::ListEntriesRequest* request,
+                           v1::ListEntriesResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.catalog.ListEntries(caller, *request), response);
+    });
+  }
+
+  grpc::Status GetEntries(ServerContext* context,
+                          const v1::GetEntriesRequest* request,
+                          v1::GetEntriesResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.catalog.GetEntries(caller, *request), response);
+    });
+  }
+
+  grpc::Status PushBundle(ServerContext* context,
+                          grpc::ServerReader<v1::PushBundleRequest>* reader,
+                          v1::PushBundleResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(tunebank::PushBundle(*bank_.engine, bank_.entries, caller,
+                                        SourceOf(reader)),
+                   response);
+    });
+  }
+
+  grpc::Status PullBundle(
+      ServerContext* context, const v1::BundleRef* request,
+      grpc::ServerWriter<v1::PullBundleResponse>* writer) override {
+    return Serve(context, [&](const Caller& caller) {
+      return bank_.bundles.Pull(caller, *request,
+                                [&](const v1::PullBundleResponse& message) {
+                                  return Send(writer, message);
+                                });
+    });
+  }
+
+  grpc::Status FetchBundle(
+      ServerContext* context, const v1::BundleRef* request,
+      grpc::ServerWriter<v1::FetchBundleResponse>* writer) override {
+    return Serve(context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const auto packed,
+                       bank_.bundles.Fetch(caller, *request));
+      for (size_t i = 0; i + 1 < packed->size(); ++i) {
+        RETURN_IF_ERROR(Send(writer, (*packed)[i]));
+      }
+      // Goes out together with the status.
+      writer->WriteLast(packed->back(), {});
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetBundle(ServerContext* context, const v1::BundleRef* request,
+                         v1::BundleInfo* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(ResolveBundle(*bank_.engine, caller, *request), response);
+    });
+  }
+
+  grpc::Status ListBundles(ServerContext* context,
+                           const v1::ListBundlesRequest* request,
+                           v1::ListBundlesResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.bundles.List(caller, *request), response);
+    });
+  }
+
+  grpc::Status AddTrace(ServerContext* context,
+                        grpc::ServerReader<v1::AddTraceRequest>* reader,
+                        v1::TraceInfo* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.traces.Add(caller, SourceOf(reader)), response);
+    });
+  }
+
+  grpc::Status ReadTrace(
+      ServerContext* context, const v1::ReadTraceRequest* request,
+      grpc::ServerWriter<v1::ReadTraceResponse>* writer) override {
+    return Serve(context, [&](const Caller& caller) {
+      v1::ReadTraceResponse message;
+      return bank_.traces.Read(caller, *request, [&](absl::string_view piece) {
+        message.set_data(piece.data(), piece.size());
+        return Send(writer, message);
+      });
+    });
+  }
+
+  grpc::Status ListTraces(ServerContext* context,
+                          const v1::ListTracesRequest* request,
+                          v1::ListTracesResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.traces.List(caller, *request), response);
+    });
+  }
+
+  grpc::Status GetStats(ServerContext* context,
+                        const v1::GetStatsRequest* /*request*/,
+                        v1::Stats* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.results.GetStats(caller), response);
+    });
+  }
+
+  grpc::Status CreateSignInLink(ServerContext* context,
+                                const v1::CreateSignInLinkRequest* /*request*/,
+                                v1::SignInLink* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      constexpr auto kLink = Gatekeeper::Pass::kLink;
+      response->set_port(web_.port);
+      if (!web_.IsWildcard()) response->set_host(web_.host);
+      response->set_path("/signin?ticket=" + bank_.gatekeeper.IssuePass(
+                                                 kLink, caller, absl::Now()));
+      response->set_valid_seconds(
+          absl::ToInt64Seconds(Gatekeeper::LifetimeOf(kLink)));
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  grpc::Status Serve(
+      const ServerContext* context,
+      absl::FunctionRef<absl::Status(const Caller&)> handle) const {
+    const absl::StatusOr<Caller> caller =
+        bank_.gatekeeper.Admit(Metadata(*context, "authorization"),
+                               Metadata(*context, kNamespaceHeader));
+    return ToGrpc(caller.ok() ? handle(*caller) : caller.status());
+  }
+
+  Bank& bank_;
+  const Address web_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, Address web) {
+  return std::make_unique<GrpcService>(bank, std::move(web));
+}
+
+}  // namespace tunebank

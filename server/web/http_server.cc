@@ -1,0 +1,207 @@
+#include "server/web/http_server.h"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http.hpp>
+#include <chrono>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "proto/limits.h"
+#include "server/web/url.h"
+#include "util/status_macros.h"
+
+namespace tunebank {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+namespace http = beast::http;
+using asio::use_awaitable;
+using asio::ip::tcp;
+
+constexpr int kThreads = 4;
+constexpr std::chrono::seconds kIdleTime(30);
+// Room for the longest key, percent-encoded, in the target and the referrer.
+constexpr uint32_t kHeaderBytes = 160 * limits::kKiB;
+
+absl::StatusOr<tcp::acceptor> Listen(asio::io_context& context,
+                                     const Address& address) {
+  try {
+    return tcp::acceptor(
+        context, *tcp::resolver(context).resolve(address.host,
+                                                 std::to_string(address.port)));
+  } catch (const boost::system::system_error& error) {
+    return absl::UnavailableError(absl::StrCat(
+        "cannot listen on ", address.ToString(), ": ", error.code().message()));
+  }
+}
+
+HttpResponse PlainError(int status, std::string message) {
+  return {.status = status,
+          .content_type = "text/plain",
+          .body = std::move(message)};
+}
+
+HttpResponse Dispatch(const http::request<http::empty_body>& message,
+                      const HttpHandler& handler) {
+  if (message.method() != http::verb::get &&
+      message.method() != http::verb::head) {
+    return PlainError(405, "Only GET and HEAD are served.\n");
+  }
+  absl::StatusOr<UrlTarget> target =
+      ParseUrlTarget({message.target().data(), message.target().size()});
+  if (!target.ok()) return PlainError(400, "The URL is malformed.\n");
+  HttpRequest request{std::move(target->path), std::move(target->parameters)};
+  for (const auto& field : message) {
+    request.headers[absl::AsciiStrToLower(std::string(field.name_string()))] =
+        field.value();
+  }
+  return handler(request);
+}
+
+// Returns whether the connection can take another request.
+asio::awaitable<bool> Respond(beast::tcp_stream& stream,
+                              const http::request<http::empty_body>& request,
+                              HttpResponse response) {
+  http::response<http::string_body> message;
+  message.result(response.status);
+  message.set(http::field::content_type, response.content_type);
+  for (const auto& [name, value] : response.headers)
+    message.insert(name, value);
+  message.keep_alive(request.keep_alive());
+  message.body() = std::move(response.body);
+  message.prepare_payload();
+  if (response.next_piece) message.chunked(true);
+
+  http::response_serializer<http::string_body> serializer(message);
+  stream.expires_after(kIdleTime);
+  co_await http::async_write_header(stream, serializer, use_awaitable);
+  if (request.method() == http::verb::head) co_return message.keep_alive();
+  if (!response.next_piece) {
+    co_await http::async_write(stream, serializer, use_awaitable);
+    co_return message.keep_alive();
+  }
+  // The last chunk is the empty one.
+  for (bool more = true; more;) {
+    const absl::StatusOr<std::string> piece = response.next_piece();
+    if (!piece.ok()) co_return false;
+    more = !piece->empty();
+    stream.expires_after(kIdleTime);
+    co_await asio::async_write(stream, http::make_chunk(asio::buffer(*piece)),
+                               use_awaitable);
+  }
+  co_return message.keep_alive();
+}
+
+// Ends by exception when the peer closes, idles or sends something else.
+asio::awaitable<void> Converse(beast::tcp_stream stream,
+                               const HttpHandler& handler) {
+  stream.socket().set_option(tcp::no_delay(true));
+  beast::flat_buffer buffer;
+  for (bool more = true; more;) {
+    http::request_parser<http::empty_body> parser;
+    parser.header_limit(kHeaderBytes);
+    stream.expires_after(kIdleTime);
+    co_await http::async_read_header(stream, buffer, parser, use_awaitable);
+    more =
+        co_await Respond(stream, parser.get(), Dispatch(parser.get(), handler));
+    more = more && parser.is_done();
+  }
+}
+
+class HttpServer : public Door {
+ public:
+  explicit HttpServer(HttpHandler handler) : handler_(std::move(handler)) {}
+
+  ~HttpServer() override {
+    context_.stop();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  absl::Status Start(const Address& address) {
+    ASSIGN_OR_RETURN(tcp::acceptor acceptor, Listen(context_, address));
+    address_ = {address.host, acceptor.local_endpoint().port()};
+    asio::co_spawn(context_, Accept(std::move(acceptor)), asio::detached);
+    for (int i = 0; i < kThreads; ++i) {
+      threads_.emplace_back([this] { context_.run(); });
+    }
+    return absl::OkStatus();
+  }
+
+  const Address& address() const override { return address_; }
+
+ private:
+  asio::awaitable<void> Accept(tcp::acceptor acceptor) {
+    while (true) {
+      tcp::socket socket(asio::make_strand(context_));
+      boost::system::error_code error;
+      co_await acceptor.async_accept(
+          socket, asio::redirect_error(use_awaitable, error));
+      if (error) {  // Out of descriptors, most likely.
+        asio::steady_timer pause(context_, std::chrono::milliseconds(100));
+        co_await pause.async_wait(use_awaitable);
+        continue;
+      }
+      const auto strand = socket.get_executor();
+      asio::co_spawn(strand,
+                     Converse(beast::tcp_stream(std::move(socket)), handler_),
+                     asio::detached);
+    }
+  }
+
+  const HttpHandler handler_;
+  Address address_;
+  asio::io_context context_;
+  std::vector<std::thread> threads_;
+};
+
+std::string ValueOrEmpty(const std::map<std::string, std::string>& values,
+                         const std::string& name) {
+  const auto found = values.find(name);
+  return found == values.end() ? "" : found->second;
+}
+
+}  // namespace
+
+std::string HttpRequest::Parameter(const std::string& name) const {
+  return ValueOrEmpty(parameters, name);
+}
+
+std::string HttpRequest::Header(const std::string& lower_case_name) const {
+  return ValueOrEmpty(headers, lower_case_name);
+}
+
+std::string HttpRequest::Cookie(absl::string_view name) const {
+  for (const absl::string_view cookie :
+       absl::StrSplit(Header("cookie"), "; ")) {
+    const std::pair<std::string, std::string> pair =
+        absl::StrSplit(cookie, '=');
+    if (pair.first == name) return pair.second;
+  }
+  return "";
+}
+
+absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Address& address,
+                                                HttpHandler handler) {
+  auto server = std::make_unique<HttpServer>(std::move(handler));
+  RETURN_IF_ERROR(server->Start(address));
+  return server;
+}
+
+absl::Status CheckCanListen(const Address& address) {
+  asio::io_context context;
+  return Listen(context, address).status();
+}
+
+}  // namespace tunebank

@@ -1,0 +1,53 @@
+// A small HTTP/1.1 server that answers GET and HEAD.
+
+#ifndef TUNEBANK_SERVER_WEB_HTTP_SERVER_H_
+#define TUNEBANK_SERVER_WEB_HTTP_SERVER_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "server/door.h"
+#include "util/address.h"
+
+namespace tunebank {
+
+struct HttpRequest {
+  // Each is empty if the request lacks it.
+  std::string Parameter(const std::string& name) const;
+  std::string Header(const std::string& lower_case_name) const;
+  std::string Cookie(absl::string_view name) const;
+
+  std::string path;  // Decoded, as the parameters are.
+  std::map<std::string, std::string> parameters;
+  std::map<std::string, std::string> headers;
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string content_type = "text/html; charset=utf-8";
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string body;
+  // If set, the body is streamed from this instead, until it gives an empty
+  // piece. An error breaks the connection off.
+  std::function<absl::StatusOr<std::string>()> next_piece;
+};
+
+// Called on several threads at once.
+using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
+
+// Unavailable, with the system's reason, if it cannot listen.
+absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Address& address,
+                                                HttpHandler handler);
+
+// Unavailable, with the system's reason, if nothing could listen there now.
+absl::Status CheckCanListen(const Address& address);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_WEB_HTTP_SERVER_H_
