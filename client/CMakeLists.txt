@@ -1,0 +1,21 @@
+add_library(tunebank_client
+  cpp/bundle.cc cpp/bundle_file.cc cpp/client.cc cpp/connection.cc
+  cpp/endpoint.cc)
+add_library(tunebank::client ALIAS tunebank_client)
+target_link_libraries(tunebank_client
+  PUBLIC tunebank_vocabulary PRIVATE tunebank_service)
+
+add_library(tunebank_formats
+  formats/aiter.cc formats/aiter_schema.cc formats/csv_table.cc
+  formats/exporting.cc formats/format.cc formats/json_lines.cc
+  formats/json_text.cc formats/registry.cc formats/row_writer.cc
+  formats/tunableop.cc formats/vllm.cc formats/vllm_name.cc)
+target_link_libraries(tunebank_formats
+  PUBLIC tunebank_vocabulary nlohmann_json::nlohmann_json
+  PRIVATE ${CSV_LIBRARY} PkgConfig::libre2 simdjson::simdjson)
+
+add_program(tunebank
+  cli/browse.cc cli/command_line.cc cli/json_output.cc cli/main.cc cli/pull.cc
+  cli/push.cc cli/push_inputs.cc cli/put_get.cc cli/remote.cc
+  cli/server_info.cc cli/terminal.cc cli/trace_transfer.cc)
+target_link_libraries(tunebank PRIVATE tunebank_client tunebank_formats CLI11::CLI11)

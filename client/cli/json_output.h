@@ -1,0 +1,35 @@
+// What --json prints. docs/cli.md describes the fields.
+
+#ifndef TUNEBANK_CLIENT_CLI_JSON_OUTPUT_H_
+#define TUNEBANK_CLIENT_CLI_JSON_OUTPUT_H_
+
+#include <nlohmann/json.hpp>
+
+#include "tunebank/v1/service.pb.h"
+
+namespace tunebank {
+
+using Json = nlohmann::ordered_json;
+
+// One value, on one line.
+std::string JsonText(const Json& value);
+void PrintJson(const Json& value);
+
+Json ToJson(const v1::Answer& answer);
+Json ToJson(const v1::BundleInfo& bundle);
+Json ToJson(const v1::Counts& counts);
+Json ToJson(const v1::Entry& entry);
+Json ToJson(const v1::Stats& stats);
+Json ToJson(const v1::Submission& submission);
+Json ToJson(const v1::TraceInfo& trace);
+
+template <typename Messages>
+Json ToJsonArray(const Messages& messages) {
+  Json array = Json::array();
+  for (const auto& message : messages) array.push_back(ToJson(message));
+  return array;
+}
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_CLIENT_CLI_JSON_OUTPUT_H_

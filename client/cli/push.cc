@@ -1,0 +1,216 @@
+// The `push` command.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "client/cli/commands.h"
+#include "client/cli/json_output.h"
+#include "client/cli/push_inputs.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "client/formats/registry.h"
+#include "proto/arch.h"
+#include "proto/describe.h"
+#include "proto/names.h"
+#include "util/errors.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+// Reads the files of a push and streams them, as they are read, to the server.
+class Pusher {
+ public:
+  Pusher(const Flags& flags, const PushInputs& inputs)
+      : flags_(flags), inputs_(inputs), progress_(TotalBytes()) {}
+
+  // Reads every file even when the upload is lost, so as to name each bad one.
+  absl::Status Produce(MessageSink<v1::BundlePart> sink) {
+    sink_.emplace(sink);
+    for (const PushInputs::File& file : inputs_.files) {
+      const absl::Status status = SendFile(file);
+      if (!status.ok()) problems_.emplace_back(status.message());
+    }
+    if (!problems_.empty() &&
+        (!flags_.skip_bad || problems_.size() == inputs_.files.size())) {
+      return BadInput(absl::StrJoin(problems_, "\n"),
+                      "\nnothing was pushed, because of ",
+                      FormatCount(problems_.size(), "bad file"),
+                      problems_.size() < inputs_.files.size()
+                          ? "; --skip-bad pushes the rest"
+                          : "");
+    }
+    for (const std::string& trace : flags_.traces)
+      RETURN_IF_ERROR(SendTrace(trace));
+    return sending_;
+  }
+
+  // Why each skipped file is bad.
+  const std::vector<std::string>& problems() const { return problems_; }
+  const std::vector<std::string>& notes() const { return notes_; }
+
+ private:
+  uint64_t TotalBytes() const {
+    uint64_t bytes = 0;
+    for (const PushInputs::File& file : inputs_.files)
+      bytes += FileSize(file.path);
+    for (const std::string& trace : flags_.traces)
+      bytes += FileSize(TracePath(trace));
+    return bytes;
+  }
+
+  absl::Status SendFile(const PushInputs::File& source) {
+    RETURN_IF_ERROR(At(source.label, CheckRelativePath(source.path_in_bundle)));
+    ASSIGN_OR_RETURN(const std::string content,
+                     ReadFile(source.path, limits::kBundleResultBytes));
+    const InputFile file = {source.path, source.label, content,
+                            flags_.selector.arch};
+    const Format* format = FindFormat(flags_.format);
+    if (format == nullptr) {
+      ASSIGN_OR_RETURN(format, RecognizeFormat(file));
+    }
+    // What is sent cannot be taken back, so a file that may be skipped has a
+    // trial reading first.
+    if (flags_.skip_bad) {
+      const auto discard = [](v1::BundlePart&) { return absl::OkStatus(); };
+      RowWriter trial(discard);
+      RETURN_IF_ERROR(Import(*format, file, trial));
+    }
+
+    v1::BundlePart opening;
+    opening.mutable_file()->set_path(source.path_in_bundle);
+    opening.mutable_file()->set_format(std::string(format->name));
+    Send(opening);
+    // The bytes go between the results, which keeps the server busy too.
+    absl::string_view unsent = content;
+    const auto send_results = [&](v1::BundlePart& results) {
+      Send(results);
+      SendPiece(unsent);
+      return absl::OkStatus();
+    };
+    RowWriter rows(send_results);
+    RETURN_IF_ERROR(Import(*format, file, rows));
+    while (!unsent.empty()) SendPiece(unsent);
+    for (const std::string& note : rows.notes()) {
+      notes_.push_back(absl::StrCat(source.label, " ", note));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status SendTrace(const std::string& file) {
+    v1::BundlePart opening;
+    opening.set_trace(TraceName(file));
+    Send(opening);
+    return ReadPieces(TracePath(file), [&](absl::string_view bytes) {
+      while (!bytes.empty()) SendPiece(bytes);
+      return sending_;
+    });
+  }
+
+  // Sends the start of `bytes`, and removes it from them.
+  void SendPiece(absl::string_view& bytes) {
+    const absl::string_view piece = bytes.substr(0, limits::kPieceBytes);
+    bytes.remove_prefix(piece.size());
+    if (piece.empty()) return;
+    data_.mutable_data()->assign(piece.data(), piece.size());
+    Send(data_);
+    progress_.Advance(piece.size());
+  }
+
+  void Send(v1::BundlePart& part) {
+    if (sending_.ok() && (flags_.skip_bad || problems_.empty()))
+      sending_ = (*sink_)(part);
+  }
+
+  const Flags& flags_;
+  const PushInputs& inputs_;
+  ProgressBar progress_;
+  std::optional<MessageSink<v1::BundlePart>> sink_;
+  absl::Status sending_;
+  v1::BundlePart data_;
+  std::vector<std::string> problems_;
+  std::vector<std::string> notes_;
+};
+
+struct PushReport {
+  v1::PushBundleResponse response;
+  std::vector<std::string> skipped;
+  std::vector<std::string> notes;
+};
+
+absl::StatusOr<PushReport> Push(const Flags& flags, const PushInputs& inputs) {
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  v1::PushBundleRequest::Header header;
+  header.set_name(flags.bundle);
+  header.mutable_labels()->insert(flags.labels.begin(), flags.labels.end());
+  *header.mutable_options() = connection->NewWriteOptions(flags.mode);
+  header.set_dry_run(flags.dry_run);
+  Pusher pusher(flags, inputs);
+  ASSIGN_OR_RETURN(
+      v1::PushBundleResponse response,
+      connection->PushBundle(header, [&](MessageSink<v1::BundlePart> sink) {
+        return pusher.Produce(sink);
+      }));
+  return PushReport{std::move(response), pusher.problems(), pusher.notes()};
+}
+
+void PrintPushReport(const Flags& flags, const PushInputs& inputs,
+                     const PushReport& report) {
+  const v1::BundleInfo& bundle = report.response.bundle();
+  const v1::Counts& counts = report.response.counts();
+  for (const std::string& problem : report.skipped)
+    PrintNote("skipped " + problem);
+  if (flags.json) {
+    Json object = {{"bundle", bundle.name()},
+                   {"version", bundle.version()},
+                   {"new_version", report.response.new_version()},
+                   {"dry_run", flags.dry_run},
+                   {"files", bundle.file_count()}};
+    object.update(ToJson(counts));
+    object.update({{"skipped", report.skipped},
+                   {"ignored", inputs.ignored},
+                   {"notes", report.notes}});
+    return PrintJson(object);
+  }
+  for (const std::string& note : report.notes) PrintNote(note);
+  if (!inputs.ignored.empty()) {
+    PrintNote(
+        absl::StrCat("ignored ", FormatCount(inputs.ignored.size(), "file"),
+                     " of other kinds, such as ", inputs.ignored.front()));
+  }
+  PrintText(absl::StrCat(flags.dry_run ? "Dry run, nothing stored. " : "",
+                         !report.response.new_version()
+                             ? "No new version: the content is that of "
+                         : flags.dry_run ? "Would push "
+                                         : "Pushed ",
+                         FormatBundleRef(bundle.name(), bundle.version()), " (",
+                         FormatCount(bundle.file_count(), "file"), ", ",
+                         FormatCount(bundle.trace_count(), "trace"), ", ",
+                         FormatBytes(bundle.size_bytes()), ")"));
+  PrintText(DescribeCounts(counts));
+}
+
+}  // namespace
+
+CommandResult RunPush(const Flags& flags) {
+  RETURN_IF_ERROR(CheckName("bundle", flags.bundle));
+  if (!flags.selector.arch.empty())
+    RETURN_IF_ERROR(ParseTarget(flags.selector.arch).status());
+  for (const auto& [name, value] : flags.labels) {
+    RETURN_IF_ERROR(CheckName("label", name));
+    RETURN_IF_ERROR(CheckLine(name, value, limits::kLabelBytes));
+  }
+  ASSIGN_OR_RETURN(const PushInputs inputs,
+                   PushInputs::Find(flags.paths, FindFormat(flags.format)));
+  if (inputs.files.empty()) {
+    return BadInput("there is no result file in ",
+                    absl::StrJoin(flags.paths, " or "));
+  }
+  ASSIGN_OR_RETURN(const PushReport report, Push(flags, inputs));
+  PrintPushReport(flags, inputs, report);
+  return Finding::kDone;
+}
+
+}  // namespace tunebank

@@ -1,0 +1,163 @@
+// The commands for single results.
+
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/commands.h"
+#include "client/cli/json_output.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "client/cpp/bundle.h"
+#include "proto/describe.h"
+#include "proto/measurement.h"
+#include "proto/names.h"
+#include "util/errors.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+absl::StatusOr<v1::Measurement> MeasurementOf(const Flags& flags) {
+  v1::Measurement measurement;
+  if (flags.config.has_value()) {
+    measurement.set_config(*flags.config);
+  } else if (flags.config_file.empty()) {
+    return BadInput("--config or --config-file is required");
+  } else {
+    ASSIGN_OR_RETURN(*measurement.mutable_config(),
+                     ReadFile(flags.config_file, limits::kMeasurementBytes));
+  }
+  measurement.set_time_us(flags.time_us);
+  measurement.set_outcome(flags.outcome);
+  measurement.set_reason(flags.reason);
+  RETURN_IF_ERROR(Canonicalize(measurement));
+  return measurement;
+}
+
+absl::StatusOr<v1::Answer> Ask(Connection& connection, const Flags& flags,
+                               const Selector& selector, Fallback fallback) {
+  if (!flags.bundle.empty()) {
+    ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(flags.bundle));
+    ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Fetch(connection, ref));
+    return bundle.Lookup(selector, fallback);
+  }
+  ASSIGN_OR_RETURN(
+      const v1::LookupResponse response,
+      connection.Call(MakeLookupRequest({&selector, 1}, fallback)));
+  if (response.answers_size() != 1)
+    return absl::InternalError("the server sent no answer");
+  return response.answers(0);
+}
+
+// For a key with no winner: says which archs have one for its problem.
+absl::Status ExplainOtherArchs(Connection& connection, const KeyParts& key,
+                               v1::Answer& answer) {
+  v1::ListEntriesRequest request;
+  request.mutable_filter()->set_producer(std::string(key.producer));
+  request.mutable_filter()->set_kernel(std::string(key.kernel));
+  request.mutable_filter()->set_signature(std::string(key.signature));
+  ASSIGN_OR_RETURN(const v1::ListEntriesResponse page,
+                   connection.Call(request));
+  std::set<std::string> archs;
+  for (const v1::Entry& entry : page.entries()) {
+    if (entry.has_winner() && entry.key().signature() == key.signature) {
+      archs.insert(entry.key().arch());
+    }
+  }
+  if (!archs.empty()) {
+    answer.add_differences(absl::StrCat(
+        "arch: stored ", absl::StrJoin(archs, " and "), ", asked ", key.arch));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Answer> FindAnswer(const Flags& flags,
+                                      const Selector& selector) {
+  const Fallback fallback =
+      flags.fallback ? Fallback::kAllow : Fallback::kRefuse;
+  if (absl::EndsWith(flags.bundle, absl::StrCat(".", kBundleFileFormat))) {
+    ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(flags.bundle));
+    return bundle.Lookup(selector, fallback);
+  }
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  ASSIGN_OR_RETURN(v1::Answer answer,
+                   Ask(*connection, flags, selector, fallback));
+  if (flags.bundle.empty() && !IsHit(answer) && answer.differences().empty()) {
+    RETURN_IF_ERROR(
+        ExplainOtherArchs(*connection, selector.key().parts(), answer));
+  }
+  return answer;
+}
+
+void PrintAnswer(const v1::Answer& answer, const Selector& selector) {
+  const std::string differences = absl::StrJoin(answer.differences(), "; ");
+  if (!IsHit(answer)) {
+    return PrintNote(absl::StrCat(
+        answer.match() == v1::MATCH_AMBIGUOUS ? "ambiguous miss: " : "miss: ",
+        differences.empty()
+            ? "no result for " + Describe(selector.key().parts())
+            : differences));
+  }
+  if (OutputIsTerminal()) {
+    PrintText(answer.config());
+  } else {
+    PrintBytes(answer.config());
+    if (!absl::EndsWith(answer.config(), "\n")) PrintBytes("\n");
+  }
+  if (answer.match() == v1::MATCH_FALLBACK)
+    PrintNote("fallback: " + differences);
+  if (!answer.unchecked().empty()) {
+    PrintNote("not checked, because only one side states it: " +
+              absl::StrJoin(answer.unchecked(), ", "));
+  }
+}
+
+}  // namespace
+
+CommandResult RunPut(const Flags& flags) {
+  ASSIGN_OR_RETURN(const Selector selector, Selector::Create(flags.selector));
+  v1::PutRequest request;
+  selector.AddTo(request);
+  ASSIGN_OR_RETURN(*request.mutable_measurement(), MeasurementOf(flags));
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  *request.mutable_options() = connection->NewWriteOptions(flags.mode);
+
+  // The trace goes first, so that one which cannot be read changes nothing.
+  std::optional<v1::TraceInfo> trace;
+  if (!flags.trace_file.empty()) {
+    ASSIGN_OR_RETURN(trace,
+                     UploadTrace(*connection, selector, flags.trace_file, ""));
+  }
+  ASSIGN_OR_RETURN(const v1::PutResponse response, connection->Call(request));
+
+  if (flags.json) {
+    PrintJson(
+        {{"verdict", NameOf(response.verdict())},
+         {"winner", response.has_winner() ? ToJson(response.winner()) : Json()},
+         {"trace", trace.has_value() ? Json(trace->id()) : Json()}});
+    return Finding::kDone;
+  }
+  const v1::Measurement& winner = response.winner().measurement();
+  PrintText(absl::StrCat(
+      NameOf(response.verdict()), "; ",
+      response.has_winner()
+          ? absl::StrCat("the winner is ", Abbreviated(winner.config(), 200),
+                         " (", DescribeResult(winner), ")")
+          : "the entry has no winner"));
+  if (trace.has_value()) PrintText("trace " + trace->id());
+  return Finding::kDone;
+}
+
+CommandResult RunGet(const Flags& flags) {
+  ASSIGN_OR_RETURN(const Selector selector, Selector::Create(flags.selector));
+  ASSIGN_OR_RETURN(const v1::Answer answer, FindAnswer(flags, selector));
+  if (flags.json) {
+    PrintJson(ToJson(answer));
+  } else {
+    PrintAnswer(answer, selector);
+  }
+  return IsHit(answer) ? Finding::kDone : Finding::kMiss;
+}
+
+}  // namespace tunebank

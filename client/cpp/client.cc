@@ -1,0 +1,144 @@
+#include "client/cpp/client.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "proto/measurement.h"
+#include "proto/names.h"
+#include "util/status_macros.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+constexpr int kLongestPause = 16;  // Times the first.
+
+bool ServerAnswered(const absl::Status& status) {
+  return status.ok() || absl::IsInvalidArgument(status) ||
+         absl::IsNotFound(status);
+}
+
+}  // namespace
+
+Client::Client() : Client(Options()) {}
+
+Client::Client(Options options)
+    : options_(std::move(options)), next_pause_(options_.pause) {}
+
+absl::StatusOr<v1::Answer> Client::Lookup(const Selector& selector) {
+  ASSIGN_OR_RETURN(Answers answers, Lookup({&selector, 1}));
+  return std::move(answers[0]);
+}
+
+absl::StatusOr<Answers> Client::Lookup(absl::Span<const Selector> selectors) {
+  const v1::LookupRequest request =
+      MakeLookupRequest(selectors, options_.fallback);
+  return Guarded<Answers>(
+      [&](Connection& connection) -> absl::StatusOr<Answers> {
+        ASSIGN_OR_RETURN(v1::LookupResponse response, connection.Call(request));
+        if (response.answers_size() != std::ssize(selectors)) {
+          return absl::InternalError(
+              "the server sent the wrong number of answers");
+        }
+        return std::move(*response.mutable_answers());
+      });
+}
+
+absl::StatusOr<v1::PutResponse> Client::Put(const Selector& selector,
+                                            v1::Measurement measurement,
+                                            v1::Mode mode) {
+  RETURN_IF_ERROR(Canonicalize(measurement));
+  v1::PutRequest request;
+  selector.AddTo(request);
+  *request.mutable_measurement() = std::move(measurement);
+  return Guarded<v1::PutResponse>([&](Connection& connection) {
+    *request.mutable_options() = connection.NewWriteOptions(mode);
+    return connection.Call(request);
+  });
+}
+
+absl::StatusOr<Bundle> Client::FetchBundle(absl::string_view ref) {
+  ASSIGN_OR_RETURN(const v1::BundleRef parsed, ParseBundleRef(ref));
+  return Guarded<Bundle>([&](Connection& connection) {
+    return Bundle::Fetch(connection, parsed);
+  });
+}
+
+template <typename Result>
+absl::StatusOr<Result> Client::Guarded(
+    absl::FunctionRef<absl::StatusOr<Result>(Connection&)> call) {
+  absl::StatusOr<std::shared_ptr<Connection>> connection;
+  {
+    const absl::MutexLock lock(&mutex_);
+    connection = Connect();
+  }
+  if (!connection.ok()) {
+    WarnOnce(connection.status());
+    return connection.status();
+  }
+
+  absl::StatusOr<Result> result = call(**connection);
+  const bool answered = ServerAnswered(result.status());
+  {
+    const absl::MutexLock lock(&mutex_);
+    // Calls that were in flight together count as one failure.
+    if (connection_ == *connection && answered) {
+      failure_ = absl::OkStatus();
+      next_pause_ = options_.pause;
+    } else if (connection_ == *connection) {
+      Pause(result.status());
+    }
+  }
+  if (!answered) WarnOnce(result.status());
+  return result;
+}
+
+absl::StatusOr<std::shared_ptr<Connection>> Client::Connect() {
+  if (failure_.ok() && connection_ != nullptr) return connection_;
+  // After a failure, a connection means that another call is trying again.
+  if (!failure_.ok() &&
+      (connection_ != nullptr || absl::Now() < paused_until_)) {
+    return failure_;
+  }
+  const auto open = [this]() -> absl::StatusOr<std::unique_ptr<Connection>> {
+    ASSIGN_OR_RETURN(const Endpoint endpoint,
+                     options_.endpoint.has_value()
+                         ? *options_.endpoint
+                         : Endpoint::FromEnvironment());
+    return Connection::Open(
+        endpoint, {.call = options_.timeout, .fetch = options_.fetch_timeout});
+  };
+  absl::StatusOr<std::unique_ptr<Connection>> opened = open();
+  if (!opened.ok()) {
+    Pause(opened.status());
+    return failure_;
+  }
+  connection_ = *std::move(opened);
+  return connection_;
+}
+
+void Client::Pause(const absl::Status& failure) {
+  failure_ = failure;
+  connection_ = nullptr;
+  paused_until_ = absl::Now() + next_pause_;
+  next_pause_ = std::min(2 * next_pause_, kLongestPause * options_.pause);
+}
+
+void Client::WarnOnce(const absl::Status& failure) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (std::exchange(warned_, true)) return;
+  }
+  const std::string warning =
+      absl::StrCat("tunebank: tuning locally: ", Printable(failure.message()));
+  if (options_.warn) {
+    options_.warn(warning);
+  } else {
+    std::fprintf(stderr, "%s\n", warning.c_str());
+  }
+}
+
+}  // namespace tunebank

@@ -1,0 +1,90 @@
+#ifndef TUNEBANK_CLIENT_CPP_CLIENT_H_
+#define TUNEBANK_CLIENT_CPP_CLIENT_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "client/cpp/bundle.h"
+#include "client/cpp/connection.h"
+#include "client/cpp/endpoint.h"
+#include "proto/match.h"
+#include "proto/selector.h"
+#include "tunebank/v1/service.pb.h"
+
+namespace tunebank {
+
+using Answers = google::protobuf::RepeatedPtrField<v1::Answer>;
+
+// The client for compilers. Thread-safe; keep one for the whole process.
+//
+//   tunebank::Client client;
+//   auto answer = client.Lookup(selector);
+//   if (answer.ok() && IsHit(*answer)) return answer->config();
+//   ... tune, then client.Put(selector, measurement) ...
+//
+// A hit, a miss and an error are three results, and after the last two a
+// compiler tunes for itself. No call outlasts its timeout. When the server
+// fails one, the client warns, once in its life, and fails calls at once for a
+// pause; then it lets one call try again.
+class Client {
+ public:
+  struct Options {
+    // If unset, Endpoint::FromEnvironment.
+    std::optional<Endpoint> endpoint;
+    absl::Duration timeout = absl::Seconds(1);
+    absl::Duration fetch_timeout = absl::Seconds(5);
+    // Doubles with each failure in a row, up to 16 times this.
+    absl::Duration pause = absl::Seconds(30);
+    Fallback fallback = Fallback::kRefuse;
+    // If unset, the warning goes to standard error.
+    std::function<void(absl::string_view)> warn;
+  };
+
+  // Starts nothing until the first call.
+  Client();
+  explicit Client(Options options);
+
+  absl::StatusOr<v1::Answer> Lookup(const Selector& selector);
+
+  // In one call, with one answer for each selector.
+  absl::StatusOr<Answers> Lookup(absl::Span<const Selector> selectors);
+
+  // Use the reply's winner, which may be another rank's, and all ranks agree.
+  // InvalidArgument for a bad measurement.
+  absl::StatusOr<v1::PutResponse> Put(const Selector& selector,
+                                      v1::Measurement measurement,
+                                      v1::Mode mode = v1::MODE_KEEP);
+
+  // `ref` is "NAME" or "NAME@VERSION". NotFound if there is no such version.
+  absl::StatusOr<Bundle> FetchBundle(absl::string_view ref);
+
+ private:
+  template <typename Result>
+  absl::StatusOr<Result> Guarded(
+      absl::FunctionRef<absl::StatusOr<Result>(Connection&)> call);
+  absl::StatusOr<std::shared_ptr<Connection>> Connect()
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Pause(const absl::Status& failure) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WarnOnce(const absl::Status& failure) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  const Options options_;
+  absl::Mutex mutex_;
+  // Null before the first call, and after a failure.
+  std::shared_ptr<Connection> connection_ ABSL_GUARDED_BY(mutex_);
+  // Not OK from a failure until the next success.
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  absl::Time paused_until_ ABSL_GUARDED_BY(mutex_);
+  absl::Duration next_pause_ ABSL_GUARDED_BY(mutex_);
+  bool warned_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_CLIENT_CPP_CLIENT_H_

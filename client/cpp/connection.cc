@@ -1,0 +1,302 @@
+#include "client/cpp/connection.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "proto/limits.h"
+#include "proto/names.h"
+#include "tunebank/v1/service.grpc.pb.h"
+#include "util/errors.h"
+#include "util/random.h"
+#include "util/status_macros.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+using Stub = v1::Tunebank::Stub;
+
+grpc::ChannelArguments ChannelSettings() {
+  grpc::ChannelArguments settings;
+  settings.SetMaxReceiveMessageSize(2 * limits::kMessageBytes);
+  // A proxy that was set for the web must not see the token.
+  settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  settings.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A new Connection really connects, whatever an older one is waiting for.
+  settings.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Despite its name, the first of these is the time allowed for connecting.
+  settings.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);
+  settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 5'000);
+  settings.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
+  settings.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  return settings;
+}
+
+}  // namespace
+
+class Connection::Channel {
+ public:
+  Channel(Endpoint endpoint, Address address, bool tls,
+          const Timeouts& timeouts)
+      : endpoint_(std::move(endpoint)),
+        address_(std::move(address)),
+        timeouts_(timeouts),
+        authorization_("Bearer " + endpoint_.token),
+        stub_(grpc::CreateCustomChannel(
+            "dns:///" + address_.ToString(),
+            tls ? grpc::SslCredentials({}) : grpc::InsecureChannelCredentials(),
+            ChannelSettings())) {}
+
+  const Endpoint& endpoint() const { return endpoint_; }
+  const Address& address() const { return address_; }
+  const Timeouts& timeouts() const { return timeouts_; }
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Unary(
+      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                   Response*),
+      const Request& request) {
+    const absl::Time deadline = absl::Now() + timeouts_.call;
+    Response response;
+    const auto attempt = [&] {
+      grpc::ClientContext context;
+      Prepare(context, deadline);
+      return FromGrpc((stub_.*method)(&context, request, &response));
+    };
+    absl::Status status = attempt();
+    if (absl::IsUnavailable(status)) status = attempt();
+    RETURN_IF_ERROR(status);
+    return response;
+  }
+
+  template <typename Request, typename Response>
+  absl::Status Download(std::unique_ptr<grpc::ClientReader<Response>> (
+                            Stub::*method)(grpc::ClientContext*,
+                                           const Request&),
+                        const Request& request, absl::Duration timeout,
+                        MessageSink<Response> sink) {
+    const absl::Time deadline = absl::Now() + timeout;
+    bool begun = false;
+    const auto attempt = [&] {
+      grpc::ClientContext context;
+      Prepare(context, deadline);
+      const auto reader = (stub_.*method)(&context, request);
+      absl::Status status;
+      for (Response message; status.ok() && reader->Read(&message);) {
+        begun = true;
+        status = sink(message);
+      }
+      if (!status.ok()) context.TryCancel();
+      status.Update(FromGrpc(reader->Finish()));
+      return status;
+    };
+    absl::Status status = attempt();
+    return absl::IsUnavailable(status) && !begun ? attempt() : status;
+  }
+
+  // Sends `message`, which holds the header, then `message` again each time
+  // that `produce` asks, then the commit.
+  template <typename Request, typename Response, typename Producer>
+  absl::StatusOr<Response> Upload(std::unique_ptr<grpc::ClientWriter<Request>> (
+                                      Stub::*method)(grpc::ClientContext*,
+                                                     Response*),
+                                  Request& message, Producer produce) {
+    grpc::ClientContext context;
+    Prepare(context, absl::Now() + timeouts_.transfer);
+    Response response;
+    const auto writer = (stub_.*method)(&context, &response);
+    bool listening = writer->Write(message);
+    const absl::Status produced = produce([&] {
+      listening = listening && writer->Write(message);
+      return listening ? absl::OkStatus()
+                       : absl::AbortedError("the upload broke off");
+    });
+    if (produced.ok() && listening) {
+      message.set_commit(true);
+      writer->Write(message);
+    }
+    writer->WritesDone();
+    const absl::Status finished = FromGrpc(writer->Finish());
+    if (!absl::IsAborted(produced)) RETURN_IF_ERROR(produced);
+    RETURN_IF_ERROR(finished);
+    RETURN_IF_ERROR(produced);
+    return response;
+  }
+
+ private:
+  void Prepare(grpc::ClientContext& context, absl::Time deadline) const {
+    context.set_deadline(absl::ToChronoTime(deadline));
+    if (!endpoint_.token.empty())
+      context.AddMetadata("authorization", authorization_);
+    if (!endpoint_.name_space.empty()) {
+      context.AddMetadata(kNamespaceHeader, endpoint_.name_space);
+    }
+  }
+
+  // Names the server, unless the fault is in the request.
+  absl::Status FromGrpc(const grpc::Status& result) const {
+    absl::Status status(static_cast<absl::StatusCode>(result.error_code()),
+                        result.error_message());
+    if (status.ok() || absl::IsInvalidArgument(status) ||
+        absl::IsNotFound(status)) {
+      return status;
+    }
+    return At(
+        absl::StrCat("the server at ", endpoint_.url,
+                     absl::IsUnavailable(status) ? " is unavailable" : ""),
+        status);
+  }
+
+  const Endpoint endpoint_;
+  const Address address_;
+  const Timeouts timeouts_;
+  const std::string authorization_;
+  Stub stub_;
+};
+
+absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
+    const Endpoint& endpoint, const Timeouts& timeouts) {
+  absl::string_view url = absl::StripSuffix(endpoint.url, "/");
+  const bool tls = absl::ConsumePrefix(&url, "grpcs://");
+  const bool has_scheme = tls || absl::ConsumePrefix(&url, "grpc://");
+  absl::StatusOr<Address> address = Address::Parse(url);
+  if (!has_scheme || !address.ok()) {
+    return BadInput("the server's URL ", Quoted(endpoint.url),
+                    " is not grpc://HOST:PORT or grpcs://HOST:PORT");
+  }
+  // gRPC aborts the process on metadata that is not printable ASCII.
+  if (!std::all_of(endpoint.token.begin(), endpoint.token.end(),
+                   absl::ascii_isgraph)) {
+    return BadInput("the token has a space or a character that no token has");
+  }
+  if (!endpoint.name_space.empty()) {
+    RETURN_IF_ERROR(CheckName("namespace", endpoint.name_space));
+  }
+  RETURN_IF_ERROR(CheckLine("writer", endpoint.writer, limits::kLabelBytes));
+  return absl::WrapUnique(new Connection(
+      std::make_unique<Channel>(endpoint, *std::move(address), tls, timeouts)));
+}
+
+Connection::Connection(std::unique_ptr<Channel> channel)
+    : channel_(std::move(channel)) {}
+
+Connection::~Connection() = default;
+
+const Address& Connection::address() const { return channel_->address(); }
+
+v1::WriteOptions Connection::NewWriteOptions(v1::Mode mode) const {
+  v1::WriteOptions options;
+  options.set_id(RandomHex(8));
+  options.set_mode(mode);
+  options.set_writer(channel_->endpoint().writer);
+  return options;
+}
+
+absl::StatusOr<v1::LookupResponse> Connection::Call(
+    const v1::LookupRequest& request) {
+  return channel_->Unary(&Stub::Lookup, request);
+}
+
+absl::StatusOr<v1::PutResponse> Connection::Call(
+    const v1::PutRequest& request) {
+  return channel_->Unary(&Stub::Put, request);
+}
+
+absl::StatusOr<v1::ListEntriesResponse> Connection::Call(
+    const v1::ListEntriesRequest& request) {
+  return channel_->Unary(&Stub::ListEntries, request);
+}
+
+absl::StatusOr<v1::GetEntriesResponse> Connection::Call(
+    const v1::GetEntriesRequest& request) {
+  return channel_->Unary(&Stub::GetEntries, request);
+}
+
+absl::StatusOr<v1::BundleInfo> Connection::Call(const v1::BundleRef& request) {
+  return channel_->Unary(&Stub::GetBundle, request);
+}
+
+absl::StatusOr<v1::ListBundlesResponse> Connection::Call(
+    const v1::ListBundlesRequest& request) {
+  return channel_->Unary(&Stub::ListBundles, request);
+}
+
+absl::StatusOr<v1::ListTracesResponse> Connection::Call(
+    const v1::ListTracesRequest& request) {
+  return channel_->Unary(&Stub::ListTraces, request);
+}
+
+absl::StatusOr<v1::Stats> Connection::Call(const v1::GetStatsRequest& request) {
+  return channel_->Unary(&Stub::GetStats, request);
+}
+
+absl::StatusOr<v1::SignInLink> Connection::Call(
+    const v1::CreateSignInLinkRequest& request) {
+  return channel_->Unary(&Stub::CreateSignInLink, request);
+}
+
+absl::StatusOr<v1::PushBundleResponse> Connection::PushBundle(
+    const v1::PushBundleRequest::Header& header,
+    absl::FunctionRef<absl::Status(MessageSink<v1::BundlePart>)> produce) {
+  v1::PushBundleRequest message;
+  *message.mutable_header() = header;
+  return channel_->Upload(&Stub::PushBundle, message, [&](auto send) {
+    return produce([&](v1::BundlePart& part) {
+      // Lent, so that the caller can reuse what the part has allocated.
+      message.mutable_part()->Swap(&part);
+      absl::Status status = send();
+      message.mutable_part()->Swap(&part);
+      return status;
+    });
+  });
+}
+
+absl::StatusOr<v1::TraceInfo> Connection::AddTrace(
+    v1::AddTraceRequest::Header header,
+    absl::FunctionRef<absl::Status(ByteSink)> produce) {
+  header.set_writer(channel_->endpoint().writer);
+  v1::AddTraceRequest message;
+  *message.mutable_header() = std::move(header);
+  return channel_->Upload(&Stub::AddTrace, message, [&](auto send) {
+    return produce([&](absl::string_view bytes) {
+      while (!bytes.empty()) {
+        const absl::string_view piece = bytes.substr(0, limits::kPieceBytes);
+        bytes.remove_prefix(piece.size());
+        message.mutable_data()->assign(piece.data(), piece.size());
+        RETURN_IF_ERROR(send());
+      }
+      return absl::OkStatus();
+    });
+  });
+}
+
+absl::Status Connection::PullBundle(const v1::BundleRef& bundle,
+                                    MessageSink<v1::PullBundleResponse> sink) {
+  return channel_->Download(&Stub::PullBundle, bundle,
+                            channel_->timeouts().transfer, sink);
+}
+
+absl::Status Connection::FetchBundle(
+    const v1::BundleRef& bundle, MessageSink<v1::FetchBundleResponse> sink) {
+  return channel_->Download(&Stub::FetchBundle, bundle,
+                            channel_->timeouts().fetch, sink);
+}
+
+absl::Status Connection::ReadTrace(const v1::ReadTraceRequest& request,
+                                   ByteSink sink) {
+  const auto unwrap = [sink](v1::ReadTraceResponse& message) {
+    return sink(message.data());
+  };
+  return channel_->Download(&Stub::ReadTrace, request,
+                            channel_->timeouts().transfer,
+                            MessageSink<v1::ReadTraceResponse>(unwrap));
+}
+
+}  // namespace tunebank

@@ -1,0 +1,84 @@
+#ifndef TUNEBANK_CLIENT_CPP_CONNECTION_H_
+#define TUNEBANK_CLIENT_CPP_CONNECTION_H_
+
+#include <memory>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "client/cpp/endpoint.h"
+#include "tunebank/v1/service.pb.h"
+#include "util/address.h"
+#include "util/files.h"
+
+namespace tunebank {
+
+// Receives a stream of messages, which it may move from. An error stops the
+// stream, and is the result of the call that made it.
+template <typename Message>
+using MessageSink = absl::FunctionRef<absl::Status(Message&)>;
+
+// The calls of service.proto, one for one, with its errors. This is for tools,
+// which should fail loudly; compilers use Client. Thread-safe.
+class Connection {
+ public:
+  struct Timeouts {
+    absl::Duration call = absl::Seconds(60);
+    absl::Duration fetch = absl::Minutes(10);
+    // Uploads, pulls and traces. A dead server is noticed within a minute.
+    absl::Duration transfer = absl::Hours(6);
+  };
+
+  // Connects at the first call. InvalidArgument for a malformed endpoint.
+  static absl::StatusOr<std::unique_ptr<Connection>> Open(
+      const Endpoint& endpoint, const Timeouts& timeouts);
+  ~Connection();
+
+  const Address& address() const;
+
+  // With a new id, and the endpoint's writer.
+  v1::WriteOptions NewWriteOptions(v1::Mode mode) const;
+
+  // Each of these is tried once more if the connection had broken.
+  absl::StatusOr<v1::LookupResponse> Call(const v1::LookupRequest& request);
+  absl::StatusOr<v1::PutResponse> Call(const v1::PutRequest& request);
+  absl::StatusOr<v1::ListEntriesResponse> Call(
+      const v1::ListEntriesRequest& request);
+  absl::StatusOr<v1::GetEntriesResponse> Call(
+      const v1::GetEntriesRequest& request);
+  absl::StatusOr<v1::BundleInfo> Call(const v1::BundleRef& request);
+  absl::StatusOr<v1::ListBundlesResponse> Call(
+      const v1::ListBundlesRequest& request);
+  absl::StatusOr<v1::ListTracesResponse> Call(
+      const v1::ListTracesRequest& request);
+  absl::StatusOr<v1::Stats> Call(const v1::GetStatsRequest& request);
+  absl::StatusOr<v1::SignInLink> Call(
+      const v1::CreateSignInLinkRequest& request);
+
+  // An upload sends what `produce` gives its sink, and commits only if
+  // `produce` returns OK. The sink fails with Aborted once the server has
+  // stopped listening; return that, and the call gives the server's reason.
+  absl::StatusOr<v1::PushBundleResponse> PushBundle(
+      const v1::PushBundleRequest::Header& header,
+      absl::FunctionRef<absl::Status(MessageSink<v1::BundlePart>)> produce);
+  absl::StatusOr<v1::TraceInfo> AddTrace(
+      v1::AddTraceRequest::Header header,
+      absl::FunctionRef<absl::Status(ByteSink)> produce);
+
+  absl::Status PullBundle(const v1::BundleRef& bundle,
+                          MessageSink<v1::PullBundleResponse> sink);
+  absl::Status FetchBundle(const v1::BundleRef& bundle,
+                           MessageSink<v1::FetchBundleResponse> sink);
+  absl::Status ReadTrace(const v1::ReadTraceRequest& request, ByteSink sink);
+
+ private:
+  class Channel;
+
+  explicit Connection(std::unique_ptr<Channel> channel);
+
+  const std::unique_ptr<Channel> channel_;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_CLIENT_CPP_CONNECTION_H_

@@ -1,0 +1,25 @@
+#ifndef TUNEBANK_CLIENT_CPP_ENDPOINT_H_
+#define TUNEBANK_CLIENT_CPP_ENDPOINT_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace tunebank {
+
+// Which server to use, and as whom.
+struct Endpoint {
+  // Reads TUNEBANK_URL, TUNEBANK_TOKEN, TUNEBANK_NAMESPACE and TUNEBANK_WRITER.
+  // With no URL it finds the server on the default data folder, or is
+  // Unavailable. That server's token goes to no other server.
+  static absl::StatusOr<Endpoint> FromEnvironment();
+
+  std::string url;  // "grpc://HOST:PORT", or "grpcs://HOST:PORT" for TLS.
+  std::string token;
+  std::string name_space;  // Empty for the default.
+  std::string writer;      // Recorded with each write.
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_CLIENT_CPP_ENDPOINT_H_
