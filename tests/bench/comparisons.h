@@ -1,0 +1,31 @@
+#ifndef TUNEBANK_TESTS_BENCH_COMPARISONS_H_
+#define TUNEBANK_TESTS_BENCH_COMPARISONS_H_
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tunebank {
+
+// One piece of work, done by Tunebank and by a peer. Both check their answers.
+struct Comparison {
+  std::string name;
+  std::string work;
+  std::string peer_name;
+  double target = 0;  // For the peer's time over ours; 0 if there is none.
+  int calls_per_round = 1;
+  std::function<void()> ours;
+  std::function<void()> peer;
+  std::function<void()> before_round = [] {};  // Not timed.
+};
+
+// Starts the servers, with their data in `folder`, and loads them. They run
+// until the last of the comparisons is destroyed.
+std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
+                                         const std::string& valkey_server);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_TESTS_BENCH_COMPARISONS_H_

@@ -1,0 +1,30 @@
+#include "tests/bench/empty_grpc_server.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include "tunebank/v1/service.grpc.pb.h"
+
+namespace tunebank {
+namespace {
+
+class EmptyService : public v1::Tunebank::Service {
+  grpc::Status Lookup(grpc::ServerContext* /*context*/,
+                      const v1::LookupRequest* /*request*/,
+                      v1::LookupResponse* response) override {
+    response->add_answers()->set_match(v1::MATCH_EXACT);
+    return grpc::Status::OK;
+  }
+};
+
+}  // namespace
+
+void ServeEmptyLookups(const std::string& address) {
+  EmptyService service;
+  grpc::ServerBuilder builder;
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
+  builder.AddListeningPort(address, grpc::InsecureServerCredentials());
+  builder.RegisterService(&service);
+  builder.BuildAndStart()->Wait();
+}
+
+}  // namespace tunebank

@@ -1,0 +1,139 @@
+// tunebank_bench: times Tunebank and its peers side by side, and prints ratios.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "tests/bench/child_process.h"
+#include "tests/bench/comparisons.h"
+#include "tests/bench/empty_grpc_server.h"
+#include "util/random.h"
+
+namespace tunebank {
+namespace {
+
+// Each is sorted, and has one value a round.
+struct Timings {
+  std::vector<double> ours_us;
+  std::vector<double> peer_us;
+  std::vector<double> ratios;
+};
+
+double Median(const std::vector<double>& sorted) {
+  return sorted[sorted.size() / 2];
+}
+
+double MicrosPerCall(const std::function<void()>& work, int calls) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < calls; ++i) work();
+  return std::chrono::duration<double, std::micro>(
+             std::chrono::steady_clock::now() - start)
+             .count() /
+         calls;
+}
+
+// The sides take turns to go first. Round 0 warms both up, and does not count.
+Timings Compare(const Comparison& comparison, int rounds) {
+  Timings timings;
+  for (int round = 0; round <= rounds; ++round) {
+    comparison.before_round();
+    double peer = 0;
+    if (round % 2 == 0)
+      peer = MicrosPerCall(comparison.peer, comparison.calls_per_round);
+    const double ours =
+        MicrosPerCall(comparison.ours, comparison.calls_per_round);
+    if (round % 2 != 0)
+      peer = MicrosPerCall(comparison.peer, comparison.calls_per_round);
+    if (round == 0) continue;
+    timings.ours_us.push_back(ours);
+    timings.peer_us.push_back(peer);
+    timings.ratios.push_back(peer / ours);
+  }
+  for (auto* values : {&timings.ours_us, &timings.peer_us, &timings.ratios}) {
+    std::sort(values->begin(), values->end());
+  }
+  return timings;
+}
+
+std::string ShortTime(double us) {
+  return us < 1      ? absl::StrFormat("%.0f ns", us * 1000)
+         : us < 2000 ? absl::StrFormat("%.0f us", us)
+                     : absl::StrFormat("%.1f ms", us / 1000);
+}
+
+void PrintRow(const Comparison& comparison, const Timings& timings, bool json) {
+  const double ratio = Median(timings.ratios);
+  if (json) {
+    std::cout
+        << nlohmann::ordered_json{{"row", comparison.name},
+                                  {"peer", comparison.peer_name},
+                                  {"ours_us", Median(timings.ours_us)},
+                                  {"peer_us", Median(timings.peer_us)},
+                                  {"ratio", ratio},
+                                  {"lowest_ratio", timings.ratios.front()},
+                                  {"highest_ratio", timings.ratios.back()},
+                                  {"target", comparison.target}}
+        << std::endl;
+    return;
+  }
+  std::cout
+      << absl::StrFormat(
+             "%-13s %s\n%13s %.2fx (%.2f to %.2f): %s against %s for %s%s",
+             comparison.name, comparison.work, "", ratio,
+             timings.ratios.front(), timings.ratios.back(),
+             ShortTime(Median(timings.ours_us)),
+             ShortTime(Median(timings.peer_us)), comparison.peer_name,
+             comparison.target == 0
+                 ? ""
+                 : absl::StrFormat(
+                       "; target %.3gx %s", comparison.target,
+                       ratio >= comparison.target ? "met" : "MISSED"))
+      << std::endl;
+}
+
+int Main(int argc, char** argv) {
+  std::string valkey;
+  std::string empty_address;
+  std::vector<std::string> names;
+  int rounds = 9;
+  bool json = false;
+  CLI::App app(
+      "Prints the peer's time over Tunebank's: above 1, Tunebank is faster.");
+  app.add_option("ROW", names, "Only these rows");
+  app.add_option("--rounds", rounds, "For each row")
+      ->check(CLI::Range(1, 1000));
+  app.add_flag("--json", json, "One JSON object a row");
+  app.add_option("--valkey", valkey, "The valkey-server program");
+  app.add_option("--serve-empty", empty_address)->group("");
+  CLI11_PARSE(app, argc, argv);
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  if (!empty_address.empty()) ServeEmptyLookups(empty_address);
+
+  // Beside the programs, because /tmp may be memory, where a sync costs
+  // nothing.
+  const auto folder =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() /
+      ("../bench-" + RandomHex(4));
+  create_directories(folder);
+  int compared = 0;
+  for (const Comparison& comparison : SetUpComparisons(folder, valkey)) {
+    if (!names.empty() &&
+        std::count(names.begin(), names.end(), comparison.name) == 0)
+      continue;
+    PrintRow(comparison, Compare(comparison, rounds), json);
+    ++compared;
+  }
+  remove_all(folder);
+  Require(compared > 0, "there is no such row");
+  return 0;
+}
+
+}  // namespace
+}  // namespace tunebank
+
+int main(int argc, char** argv) { return tunebank::Main(argc, argv); }

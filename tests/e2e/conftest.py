@@ -1,0 +1,55 @@
+import importlib
+import shutil
+import signal
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import grpc
+import pytest
+from harness import ROOT, Server
+
+
+@pytest.fixture
+def server(tmp_path):
+    running = Server(tmp_path)
+    yield running
+    running.stop(signal.SIGKILL)
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    """Python stubs, generated from the .proto files as any user's would be."""
+    out = tmp_path_factory.mktemp("stubs")
+    subprocess.run(
+        [
+            "protoc",
+            f"-I{ROOT / 'proto'}",
+            f"--python_out={out}",
+            f"--grpc_out={out}",
+            f"--plugin=protoc-gen-grpc={shutil.which('grpc_python_plugin')}",
+            *(ROOT / "proto").rglob("*.proto"),
+        ],
+        check=True,
+    )
+    sys.path.insert(0, str(out))
+    modules = {"model": "model_pb2", "service": "service_pb2", "stubs": "service_pb2_grpc"}
+    return SimpleNamespace(
+        **{name: importlib.import_module(f"tunebank.v1.{file}") for name, file in modules.items()}
+    )
+
+
+@pytest.fixture
+def connect(api):
+    """Gives a server's `channel`, a `stub` on it, and the `auth` metadata."""
+    channels = []
+
+    def open_channel(server):
+        channel = grpc.insecure_channel(server.connection["grpc"], [("grpc.enable_http_proxy", 0)])
+        channels.append(channel)
+        auth = [("authorization", f"Bearer {server.connection['token']}")]
+        return SimpleNamespace(channel=channel, stub=api.stubs.TunebankStub(channel), auth=auth)
+
+    yield open_channel
+    for channel in channels:
+        channel.close()

@@ -1,0 +1,73 @@
+"""Runs the real tunebankd and tunebank."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = ROOT / "build" / "bin"
+EXAMPLES = ROOT / "examples"
+GEMM = ("--kernel", "gemm", "--signature", "M=128,N=256", "--arch", "sm90")
+
+
+def wait_until(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.01)
+
+
+def files_in(folder):
+    """The content of each file below a folder, by relative path."""
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def daemon_command(data, grpc="127.0.0.1:0", http="127.0.0.1:0"):
+    return [BIN / "tunebankd", "--data", data, "--grpc", grpc, "--http", http]
+
+
+class Server:
+    """A tunebankd on free loopback ports, and the CLI pointed at it."""
+
+    def __init__(self, folder):
+        self.data = folder / "data"
+        self.log = folder / "tunebankd.log"
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith("TUNEBANK_")}
+        self.env["TUNEBANK_DATA"] = str(self.data)
+        self.start()
+
+    def start(self):
+        announcement = self.data / "connection.json"
+        announcement.unlink(missing_ok=True)
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(daemon_command(self.data), stderr=log)
+        wait_until(lambda: announcement.exists() or self.process.poll() is not None, "it starts")
+        assert self.process.poll() is None, self.log.read_text()
+        self.connection = json.loads(announcement.read_text())
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(timeout=60)
+
+    def spawn(self, *arguments, env=None, **options):
+        """Starts the CLI."""
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        command = [BIN / "tunebank", *map(str, arguments)]
+        return subprocess.Popen(command, env=self.env | (env or {}), **options)
+
+    def run(self, *arguments, status=0, env=None, text=True):
+        """Runs the CLI, which must exit with `status`."""
+        process = self.spawn(*arguments, env=env, text=text)
+        out, err = process.communicate(timeout=300)
+        assert process.returncode == status, err
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def push_examples(self):
+        trace = EXAMPLES / "tuning.log"
+        return self.json("push", EXAMPLES / "bundle", "--bundle", "example", "--trace", trace)

@@ -1,0 +1,81 @@
+"""The API as a client in another language meets it."""
+
+import grpc
+import pytest
+
+KEY = {"kernel": "gemm", "signature": "N=2,M=1", "arch": "gfx942:xnack-"}
+
+
+def error_of(call):
+    with pytest.raises(grpc.RpcError) as error:
+        call()
+    return error.value
+
+
+def test_health_and_reflection_need_no_token(server, connect):
+    channel = connect(server).channel
+    serving = b"\x08\x01"
+    assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
+    reflect = channel.stream_stream(
+        "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+    )
+    list_services = b"\x3a\x00"
+    assert b"tunebank.v1.Tunebank" in next(reflect(iter([list_services])))
+
+
+def test_every_call_needs_the_token(server, api, connect):
+    channel = connect(server).channel
+    methods = api.service.DESCRIPTOR.services_by_name["Tunebank"].methods
+    assert methods
+    for method in methods:
+        call = channel.stream_stream(f"/tunebank.v1.Tunebank/{method.name}")
+        for metadata in ([], [("authorization", "Bearer wrong")]):
+            replies = call(iter([b""]), metadata=metadata)
+            assert error_of(replies.__next__).code() == grpc.StatusCode.UNAUTHENTICATED, method.name
+
+
+def test_each_key_brings_its_own_target_features(server, api, connect):
+    remote = connect(server)
+    put = api.service.PutRequest(key=KEY, measurement={"config": b"c"})
+    remote.stub.Put(put, metadata=remote.auth)
+    keys = [KEY | {"arch": arch} for arch in ("gfx942:xnack-", "gfx942:xnack+", "ISA942")]
+    request = api.service.LookupRequest(queries=[{"keys": keys}])
+    answers = remote.stub.Lookup(request, metadata=remote.auth).answers
+    assert [api.model.Match.Name(answer.match) for answer in answers] == [
+        "MATCH_EXACT",
+        "MATCH_MISS",
+        "MATCH_COMPATIBLE",
+    ]
+
+
+@pytest.mark.parametrize(
+    "keys, cause",
+    [([KEY, KEY | {"arch": "9.0"}], "key 2: arch '9.0'"), ([KEY] * 100_001, "100000 keys at most")],
+    ids=["bad key", "too many"],
+)
+def test_a_bad_lookup_is_an_error_and_not_a_miss(server, api, connect, keys, cause):
+    remote = connect(server)
+    request = api.service.LookupRequest(queries=[{"keys": keys}])
+    error = error_of(lambda: remote.stub.Lookup(request, metadata=remote.auth))
+    assert error.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert cause in error.details()
+
+
+def test_a_trace_is_stored_at_its_commit_and_reads_by_range(server, api, connect):
+    remote = connect(server)
+    step = api.service.AddTraceRequest
+    steps = [step(header={"key": KEY}), step(data=b"one\ntw"), step(data=b"o\n"), step(commit=True)]
+    error = error_of(lambda: remote.stub.AddTrace(iter(steps[:-1]), metadata=remote.auth))
+    assert "before its commit" in error.details()
+    assert server.json("ls") == []
+
+    trace = remote.stub.AddTrace(iter(steps), metadata=remote.auth)
+    assert (trace.size_bytes, trace.line_count, trace.key.signature) == (8, 2, "M=1,N=2")
+
+    def read(**span):
+        request = api.service.ReadTraceRequest(id=trace.id, **span)
+        return b"".join(each.data for each in remote.stub.ReadTrace(request, metadata=remote.auth))
+
+    assert read(bytes={"skip": 2, "count": 3}) == b"e\nt"
+    assert read(lines={"skip": 1}) == b"two\n"
+    assert read(lines={"skip": 2**63}) == read(bytes={"skip": 2**63}) == b""
