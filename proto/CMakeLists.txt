@@ -7,7 +7,8 @@ target_link_libraries(tunebank_service PUBLIC tunebank_messages gRPC::grpc++)
 
 add_library(tunebank_vocabulary
   arch.cc bundle_index.cc describe.cc device.cc environment.cc key.cc local_server.cc
-  match.cc measurement.cc names.cc result_set.cc selector.cc signature.cc)
+  match.cc measurement.cc names.cc packed_lookup.cc result_set.cc selector.cc
+  signature.cc)
 target_link_libraries(tunebank_vocabulary
   PUBLIC tunebank_messages tunebank_util
   PRIVATE PkgConfig::libre2 nlohmann_json::nlohmann_json)

@@ -17,7 +17,7 @@ KeyParts KeyParts::Decode(absl::string_view encoded) {
     encoded.remove_prefix(std::min(part.size() + 1, encoded.size()));
     return part;
   };
-  return {next(), next(), next(), next()};
+  return {next(), next(), next(), encoded};
 }
 
 void KeyParts::AppendEncoded(std::string& out) const {

@@ -19,7 +19,7 @@ struct KeyParts {
     return {key.producer(), key.kernel(), key.signature(), key.arch()};
   }
 
-  // The inverse of Key::encoded.
+  // The inverse of AppendEncoded. Any further NUL is part of the arch.
   static KeyParts Decode(absl::string_view encoded);
 
   // Appends the parts as they are, with a NUL between them.

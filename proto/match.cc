@@ -124,12 +124,6 @@ class Comparer {
   Comparison result_;
 };
 
-void Serve(const Offer& offer, v1::Match match, v1::Answer& answer) {
-  answer.set_match(match);
-  answer.mutable_config()->assign(offer.config.data(), offer.config.size());
-  answer.set_time_us(offer.time_us);
-}
-
 std::string DescribeOffer(const Offer& offer) {
   const std::string text = Describe(offer.environment->proto());
   return absl::StrCat("[", text.empty() ? "no facts" : text, "]");
@@ -137,11 +131,12 @@ std::string DescribeOffer(const Offer& offer) {
 
 }  // namespace
 
-void Match(absl::Span<const Offer> offers, const Environment& wanted,
-           Fallback fallback, v1::Answer& answer) {
+const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
+                   Fallback fallback, v1::Answer& answer) {
   for (const Offer& offer : offers) {
     if (offer.environment->id() == wanted.id()) {
-      return Serve(offer, v1::MATCH_EXACT, answer);
+      answer.set_match(v1::MATCH_EXACT);
+      return &offer;
     }
   }
 
@@ -157,21 +152,24 @@ void Match(absl::Span<const Offer> offers, const Environment& wanted,
       rival = &offer;
     }
   }
-  if (closest == nullptr) return;
+  if (closest == nullptr) return nullptr;
 
-  if (best.IsCompatible() && rival == nullptr) {
-    Serve(*closest, v1::MATCH_COMPATIBLE, answer);
-  } else if (best.IsCompatible()) {
+  if (best.IsCompatible() && rival != nullptr) {
     answer.set_match(v1::MATCH_AMBIGUOUS);
     answer.add_differences(absl::StrCat(
         DescribeOffer(*closest), " and ", DescribeOffer(*rival),
         " fit equally and have different configs; state more facts"));
-    return;
+    return nullptr;
+  }
+  if (best.IsCompatible()) {
+    answer.set_match(v1::MATCH_COMPATIBLE);
   } else if (fallback == Fallback::kAllow && best.unmet_requirements == 0) {
-    Serve(*closest, v1::MATCH_FALLBACK, answer);
+    answer.set_match(v1::MATCH_FALLBACK);
   }
   Comparer(&answer).Run(*closest->environment, wanted);
-  if (!IsHit(answer)) answer.clear_unchecked();
+  if (IsHit(answer)) return closest;
+  answer.clear_unchecked();
+  return nullptr;
 }
 
 bool Contradicts(const Environment& stored, const Environment& wanted) {

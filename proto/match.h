@@ -20,9 +20,10 @@ struct Offer {
 
 enum class Fallback { kRefuse, kAllow };
 
-// Answers a request from the `offers` of one key. `answer` must be clear.
-void Match(absl::Span<const Offer> offers, const Environment& wanted,
-           Fallback fallback, v1::Answer& answer);
+// The one of a key's `offers` to serve, or null on a miss. Sets all of
+// `answer`, which must be clear, but its config and time.
+const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
+                   Fallback fallback, v1::Answer& answer);
 
 // Whether some fact that both state differs.
 bool Contradicts(const Environment& stored, const Environment& wanted);

@@ -26,21 +26,4 @@ absl::StatusOr<Selector> Selector::Create(const KeyParts& key,
   return Selector(std::move(canonical_key), std::move(canonical_environment));
 }
 
-v1::LookupRequest MakeLookupRequest(absl::Span<const Selector> selectors,
-                                    Fallback fallback) {
-  v1::LookupRequest request;
-  request.set_allow_fallback(fallback == Fallback::kAllow);
-  const Environment* environment = nullptr;
-  v1::LookupRequest::Query* query = nullptr;
-  for (const Selector& selector : selectors) {
-    if (query == nullptr || environment->id() != selector.environment().id()) {
-      environment = &selector.environment();
-      query = request.add_queries();
-      *query->mutable_environment() = environment->proto();
-    }
-    selector.key().parts().ToProto(*query->add_keys());
-  }
-  return request;
-}
-
 }  // namespace tunebank

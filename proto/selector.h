@@ -7,11 +7,9 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "proto/environment.h"
 #include "proto/key.h"
-#include "proto/match.h"
-#include "tunebank/v1/service.pb.h"
+#include "tunebank/v1/model.pb.h"
 
 namespace tunebank {
 
@@ -59,10 +57,6 @@ class Selector {
   Key key_;
   Environment environment_;
 };
-
-// Asks for each of `selectors`, in order.
-v1::LookupRequest MakeLookupRequest(absl::Span<const Selector> selectors,
-                                    Fallback fallback);
 
 }  // namespace tunebank
 

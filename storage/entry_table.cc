@@ -1,7 +1,10 @@
 #include "storage/entry_table.h"
 
+#include <algorithm>
+#include <future>
 #include <memory>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -16,6 +19,13 @@ namespace tunebank {
 namespace {
 
 constexpr size_t kCacheShards = 16;
+constexpr size_t kKeysPerThread = 5000;
+
+size_t MaxThreads() {
+  static const size_t kCount =
+      std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  return kCount;
+}
 
 absl::Status CheckLimits(const KeyRecord& record, size_t bytes,
                          absl::string_view encoded_key) {
@@ -76,7 +86,7 @@ EntryTable::EntryTable(Engine& engine, size_t cache_bytes)
     : engine_(engine), cache_(cache_bytes, kCacheShards) {}
 
 absl::Status EntryTable::FindWinners(absl::string_view name_space,
-                                     absl::Span<const Key> keys,
+                                     absl::Span<const absl::string_view> keys,
                                      WinnerVisitor visit) {
   struct ColdKey {
     size_t index;
@@ -86,14 +96,22 @@ absl::Status EntryTable::FindWinners(absl::string_view name_space,
   std::vector<ColdKey> cold;
   std::string record_key = TablePrefix(Table::kEntries, name_space);
   const size_t prefix_size = record_key.size();
+  const auto find = [&](absl::string_view key) {
+    record_key.replace(prefix_size, std::string::npos, key.data(), key.size());
+    return cache_.Find(record_key);
+  };
   for (size_t i = 0; i < keys.size(); ++i) {
-    record_key.resize(prefix_size);
-    record_key += keys[i].encoded();
-    const auto [winners, epoch] = cache_.Find(record_key);
-    if (winners != nullptr) {
-      visit(i, winners->offers);
+    // Only canonical keys are cached, so one that is found needs no checking.
+    HotCache<Winners>::Probe probe = find(keys[i]);
+    if (probe.value == nullptr) {
+      const absl::StatusOr<Key> key = Key::Create(KeyParts::Decode(keys[i]));
+      if (!key.ok()) return At(absl::StrCat("key ", i + 1), key.status());
+      if (key->encoded() != keys[i]) probe = find(key->encoded());
+    }
+    if (probe.value != nullptr) {
+      visit(i, probe.value->offers);
     } else {
-      cold.push_back({i, epoch, record_key});
+      cold.push_back({i, probe.epoch, record_key});
     }
   }
   if (cold.empty()) return absl::OkStatus();
@@ -165,32 +183,64 @@ EntryTable::Update::~Update() {
     table_.cache_.Invalidate(key);
 }
 
+// What editing a run of keys came to.
+struct EntryTable::Update::Edits {
+  using ProducerAndArch = std::pair<absl::string_view, absl::string_view>;
+
+  Batch batch;
+  absl::flat_hash_map<ProducerAndArch, int64_t> added;
+};
+
 absl::Status EntryTable::Update::Apply(const Reader& reader, Editor edit,
                                        Batch& batch) const {
-  using ProducerAndArch = std::pair<absl::string_view, absl::string_view>;
-  absl::flat_hash_map<ProducerAndArch, int64_t> added;
-  KeyRecord record;
-  RETURN_IF_ERROR(reader.MultiGet(
-      record_keys_, [&](size_t i, std::optional<absl::string_view> value) {
-        RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
-        const int entries_before = record.entries_size();
-        record.set_version(record.version() + 1);
-        if (!edit(i, record)) return absl::OkStatus();
+  const size_t size = record_keys_.size();
+  std::vector<Edits> runs(
+      std::clamp<size_t>(size / kKeysPerThread, 1, MaxThreads()));
+  const size_t run_size = (size + runs.size() - 1) / runs.size();
+  std::vector<std::future<absl::Status>> results;
+  results.reserve(runs.size());
+  for (size_t run = 0; run < runs.size(); ++run) {
+    results.push_back(std::async(
+        run == 0 ? std::launch::deferred : std::launch::async, [&, run] {
+          return EditRun(reader, edit, run * run_size, run_size, runs[run]);
+        }));
+  }
+  for (std::future<absl::Status>& result : results)
+    RETURN_IF_ERROR(result.get());
 
-        const absl::string_view key = record_keys_[i].substr(prefix_.size());
-        std::string bytes = record.SerializeAsString();
-        RETURN_IF_ERROR(CheckLimits(record, bytes.size(), key));
-        batch.Put(Space::kRecords, std::string(record_keys_[i]),
-                  std::move(bytes));
-        const KeyParts parts = KeyParts::Decode(key);
-        added[{parts.producer, parts.arch}] +=
-            record.entries_size() - entries_before;
-        return absl::OkStatus();
-      }));
-  for (const auto& [counter, amount] : added) {
+  Edits total;
+  for (Edits& run : runs) {
+    batch.Append(std::move(run.batch));
+    for (const auto& [counter, amount] : run.added)
+      total.added[counter] += amount;
+  }
+  for (const auto& [counter, amount] : total.added) {
     CountEntries(name_space_, counter.first, counter.second, amount, batch);
   }
   return absl::OkStatus();
+}
+
+absl::Status EntryTable::Update::EditRun(const Reader& reader, Editor edit,
+                                         size_t first, size_t count,
+                                         Edits& edits) const {
+  const auto keys = absl::MakeConstSpan(record_keys_).subspan(first, count);
+  KeyRecord record;
+  return reader.MultiGet(keys, [&](size_t i,
+                                   std::optional<absl::string_view> value) {
+    RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
+    const int entries_before = record.entries_size();
+    record.set_version(record.version() + 1);
+    if (!edit(first + i, record)) return absl::OkStatus();
+
+    const absl::string_view key = keys[i].substr(prefix_.size());
+    std::string bytes = record.SerializeAsString();
+    RETURN_IF_ERROR(CheckLimits(record, bytes.size(), key));
+    edits.batch.Put(Space::kRecords, std::string(keys[i]), std::move(bytes));
+    const KeyParts parts = KeyParts::Decode(key);
+    edits.added[{parts.producer, parts.arch}] +=
+        record.entries_size() - entries_before;
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace tunebank

@@ -27,11 +27,13 @@ class EntryTable {
   // `engine` must outlive the table, and be written through no other one.
   EntryTable(Engine& engine, size_t cache_bytes);
 
-  // Visits the winners of each of `keys` once, in no fixed order.
+  // Visits the winners of each of `keys` once, in no fixed order. The keys are
+  // encoded, in any spelling; InvalidArgument, with its number, for a bad one.
   using WinnerVisitor =
       absl::FunctionRef<void(size_t index, absl::Span<const Offer> winners)>;
   absl::Status FindWinners(absl::string_view name_space,
-                           absl::Span<const Key> keys, WinnerVisitor visit);
+                           absl::Span<const absl::string_view> keys,
+                           WinnerVisitor visit);
 
   // An unknown key has a record with no entries.
   static absl::StatusOr<KeyRecord> Read(const Reader& reader,
@@ -64,13 +66,18 @@ class EntryTable {
       return record_keys_;
     }
 
-    // Lets `edit` change each key's record, in the order given, and adds those
-    // for which it returns true to `batch`. The record's version is already the
-    // new one. InvalidArgument if a record grows past a limit.
+    // Lets `edit` change each key's record, and adds those for which it returns
+    // true to `batch`. A large update edits several keys at once. The record's
+    // version is already the new one. InvalidArgument if it grows past a limit.
     using Editor = absl::FunctionRef<bool(size_t index, KeyRecord& record)>;
     absl::Status Apply(const Reader& reader, Editor edit, Batch& batch) const;
 
    private:
+    struct Edits;
+
+    absl::Status EditRun(const Reader& reader, Editor edit, size_t first,
+                         size_t count, Edits& edits) const;
+
     EntryTable& table_;
     const std::string name_space_;
     const std::string prefix_;

@@ -42,12 +42,9 @@ absl::StatusOr<v1::Answer> Ask(Connection& connection, const Flags& flags,
     ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Fetch(connection, ref));
     return bundle.Lookup(selector, fallback);
   }
-  ASSIGN_OR_RETURN(
-      const v1::LookupResponse response,
-      connection.Call(MakeLookupRequest({&selector, 1}, fallback)));
-  if (response.answers_size() != 1)
-    return absl::InternalError("the server sent no answer");
-  return response.answers(0);
+  ASSIGN_OR_RETURN(const std::vector<v1::Answer> answers,
+                   connection.Lookup({&selector, 1}, fallback));
+  return answers.front();
 }
 
 // For a key with no winner: says which archs have one for its problem.

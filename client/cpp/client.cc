@@ -34,17 +34,9 @@ absl::StatusOr<v1::Answer> Client::Lookup(const Selector& selector) {
 }
 
 absl::StatusOr<Answers> Client::Lookup(absl::Span<const Selector> selectors) {
-  const v1::LookupRequest request =
-      MakeLookupRequest(selectors, options_.fallback);
-  return Guarded<Answers>(
-      [&](Connection& connection) -> absl::StatusOr<Answers> {
-        ASSIGN_OR_RETURN(v1::LookupResponse response, connection.Call(request));
-        if (response.answers_size() != std::ssize(selectors)) {
-          return absl::InternalError(
-              "the server sent the wrong number of answers");
-        }
-        return std::move(*response.mutable_answers());
-      });
+  return Guarded<Answers>([&](Connection& connection) {
+    return connection.Lookup(selectors, options_.fallback);
+  });
 }
 
 absl::StatusOr<v1::PutResponse> Client::Put(const Selector& selector,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
@@ -20,7 +21,7 @@
 
 namespace tunebank {
 
-using Answers = google::protobuf::RepeatedPtrField<v1::Answer>;
+using Answers = std::vector<v1::Answer>;
 
 // The client for compilers. Thread-safe; keep one for the whole process.
 //

@@ -12,6 +12,7 @@
 #include "absl/time/clock.h"
 #include "proto/limits.h"
 #include "proto/names.h"
+#include "proto/packed_lookup.h"
 #include "tunebank/v1/service.grpc.pb.h"
 #include "util/errors.h"
 #include "util/random.h"
@@ -199,9 +200,12 @@ v1::WriteOptions Connection::NewWriteOptions(v1::Mode mode) const {
   return options;
 }
 
-absl::StatusOr<v1::LookupResponse> Connection::Call(
-    const v1::LookupRequest& request) {
-  return channel_->Unary(&Stub::Lookup, request);
+absl::StatusOr<std::vector<v1::Answer>> Connection::Lookup(
+    absl::Span<const Selector> selectors, Fallback fallback) {
+  ASSIGN_OR_RETURN(
+      const v1::PackedLookupResponse response,
+      channel_->Unary(&Stub::LookupPacked, PackLookup(selectors, fallback)));
+  return UnpackAnswers(response, selectors.size());
 }
 
 absl::StatusOr<v1::PutResponse> Connection::Call(

@@ -2,11 +2,15 @@
 #define TUNEBANK_CLIENT_CPP_CONNECTION_H_
 
 #include <memory>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "absl/types/span.h"
 #include "client/cpp/endpoint.h"
+#include "proto/match.h"
+#include "proto/selector.h"
 #include "tunebank/v1/service.pb.h"
 #include "util/address.h"
 #include "util/files.h"
@@ -18,7 +22,7 @@ namespace tunebank {
 template <typename Message>
 using MessageSink = absl::FunctionRef<absl::Status(Message&)>;
 
-// The calls of service.proto, one for one, with its errors. This is for tools,
+// The calls of service.proto, with its errors. This is for tools,
 // which should fail loudly; compilers use Client. Thread-safe.
 class Connection {
  public:
@@ -40,7 +44,9 @@ class Connection {
   v1::WriteOptions NewWriteOptions(v1::Mode mode) const;
 
   // Each of these is tried once more if the connection had broken.
-  absl::StatusOr<v1::LookupResponse> Call(const v1::LookupRequest& request);
+  absl::StatusOr<std::vector<v1::Answer>> Lookup(
+      absl::Span<const Selector> selectors,
+      Fallback fallback = Fallback::kRefuse);
   absl::StatusOr<v1::PutResponse> Call(const v1::PutRequest& request);
   absl::StatusOr<v1::ListEntriesResponse> Call(
       const v1::ListEntriesRequest& request);

@@ -115,17 +115,23 @@ class BundleCommit {
     v1::Origin origin = origin_;
     origin.set_bundle(header_.name());
     origin.set_bundle_version(version);
-    v1::Counts counts;
+    const ResultRows all = staged_.results.rows();
+    std::vector<v1::Verdict> verdicts(all.size());
     const auto submit_key = [&](size_t index, KeyRecord& record) {
       bool changed = false;
+      auto next_verdict =
+          verdicts.begin() + (rows_by_key_[index].data() - all.data());
       for (ResultRows rows = rows_by_key_[index]; !rows.empty();) {
         EntryRecord& entry = FindOrAddEntry(record, *rows.front().environment);
-        changed |= Submit(TakeEntry(rows), origin, record.version(), entry,
-                          [&](v1::Verdict verdict) { Tally(verdict, counts); });
+        changed |=
+            Submit(TakeEntry(rows), origin, record.version(), entry,
+                   [&](v1::Verdict verdict) { *next_verdict++ = verdict; });
       }
       return changed;
     };
     RETURN_IF_ERROR(update_->Apply(reader, submit_key, batch));
+    v1::Counts counts;
+    for (const v1::Verdict verdict : verdicts) Tally(verdict, counts);
     return counts;
   }
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "proto/limits.h"
 #include "proto/match.h"
 #include "proto/measurement.h"
+#include "proto/packed_lookup.h"
 #include "proto/selector.h"
 #include "server/core/winner.h"
 #include "storage/counters.h"
@@ -21,66 +23,75 @@ namespace {
 // Lookups in further namespaces go uncounted.
 constexpr size_t kCountedNamespaces = 10'000;
 
-// A request's keys, canonical, and the environment that each is wanted for.
+// A request's keys, and the environment that each is wanted for.
 struct WantedKeys {
-  absl::Status Add(const v1::LookupRequest::Query& query) {
-    const std::string* arch = nullptr;
-    for (const v1::Key& key : query.keys()) {
-      // An arch's spelling can add to the environment.
-      if (arch == nullptr || *arch != key.arch()) {
-        arch = &key.arch();
-        ASSIGN_OR_RETURN(distinct_environments.emplace_back(),
-                         Environment::Create(query.environment(), *arch));
+  absl::Status Add(const v1::PackedLookupRequest::Query& query) {
+    std::optional<absl::string_view> last_arch;
+    for (absl::string_view rest = query.keys(); !rest.empty();) {
+      if (keys.size() == limits::kKeysPerLookup) {
+        return BadInput("one lookup may ask for ", limits::kKeysPerLookup,
+                        " keys at most");
       }
-      ASSIGN_OR_RETURN(Key canonical, Key::Create(KeyParts::Of(key)));
-      keys.push_back(std::move(canonical));
+      const absl::string_view key = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(key.size() + 1, rest.size()));
+      // An arch's spelling can add to the environment.
+      const absl::string_view arch = key.substr(key.rfind('\0') + 1);
+      if (arch != std::exchange(last_arch, arch)) {
+        ASSIGN_OR_RETURN(distinct_environments.emplace_back(),
+                         Environment::Create(query.environment(), arch));
+      }
+      keys.push_back(key);
       environments.push_back(&distinct_environments.back());
     }
     return absl::OkStatus();
   }
 
-  std::vector<Key> keys;
+  std::vector<absl::string_view> keys;
   std::vector<const Environment*> environments;
   std::deque<Environment> distinct_environments;
 };
 
 }  // namespace
 
-absl::Status Results::Lookup(const Caller& caller,
-                             const v1::LookupRequest& request,
-                             v1::LookupResponse& response) {
-  int count = 0;
-  for (const auto& query : request.queries()) count += query.keys_size();
-  if (count > limits::kKeysPerLookup) {
-    return BadInput("one lookup may ask for ", limits::kKeysPerLookup,
-                    " keys at most");
-  }
+absl::StatusOr<v1::PackedLookupResponse> Results::Lookup(
+    const Caller& caller, const v1::PackedLookupRequest& request) {
   WantedKeys wanted;
-  wanted.keys.reserve(count);
   for (const auto& query : request.queries()) {
     if (const absl::Status status = wanted.Add(query); !status.ok()) {
       return At(absl::StrCat("key ", wanted.keys.size() + 1), status);
     }
   }
-
-  for (int i = 0; i < count; ++i) response.add_answers();
   const Fallback fallback =
       request.allow_fallback() ? Fallback::kAllow : Fallback::kRefuse;
-  size_t bytes = 0;
+  AnswerPacker packer(wanted.keys.size());
+  uint64_t hits = 0;
   RETURN_IF_ERROR(entries_.FindWinners(
       caller.name_space, wanted.keys,
       [&](size_t i, absl::Span<const Offer> winners) {
-        if (bytes > limits::kMessageBytes) return;
-        v1::Answer& answer = *response.mutable_answers(static_cast<int>(i));
-        Match(winners, *wanted.environments[i], fallback, answer);
-        bytes += answer.ByteSizeLong();
+        if (packer.bytes() <= limits::kMessageBytes &&
+            packer.Answer(i, winners, *wanted.environments[i], fallback)) {
+          ++hits;
+        }
       }));
-  if (bytes > limits::kMessageBytes) {
+  if (packer.bytes() > limits::kMessageBytes) {
     return BadInput("the answers are past the limit of ",
                     FormatBytes(limits::kMessageBytes), "; ask for fewer keys");
   }
-  CountLookups(caller, response);
-  return absl::OkStatus();
+  CountLookups(caller, hits, wanted.keys.size() - hits);
+  return std::move(packer).Finish();
+}
+
+absl::StatusOr<v1::LookupResponse> Results::Lookup(
+    const Caller& caller, const v1::LookupRequest& request) {
+  ASSIGN_OR_RETURN(const v1::PackedLookupRequest packed, PackLookup(request));
+  ASSIGN_OR_RETURN(const v1::PackedLookupResponse found,
+                   Lookup(caller, packed));
+  ASSIGN_OR_RETURN(std::vector<v1::Answer> answers,
+                   UnpackAnswers(found, found.times_us_size()));
+  v1::LookupResponse response;
+  for (v1::Answer& answer : answers)
+    *response.add_answers() = std::move(answer);
+  return response;
 }
 
 absl::StatusOr<v1::PutResponse> Results::Put(const Caller& caller,
@@ -126,10 +137,8 @@ absl::StatusOr<v1::Stats> Results::GetStats(const Caller& caller) const {
   return stats;
 }
 
-void Results::CountLookups(const Caller& caller,
-                           const v1::LookupResponse& response) {
-  const auto hits = std::count_if(response.answers().begin(),
-                                  response.answers().end(), IsHit);
+void Results::CountLookups(const Caller& caller, uint64_t hits,
+                           uint64_t misses) {
   const absl::MutexLock lock(&mutex_);
   if (counts_by_namespace_.size() >= kCountedNamespaces &&
       !counts_by_namespace_.contains(caller.name_space)) {
@@ -137,7 +146,7 @@ void Results::CountLookups(const Caller& caller,
   }
   LookupCounts& counts = counts_by_namespace_[caller.name_space];
   counts.hits += hits;
-  counts.misses += response.answers_size() - hits;
+  counts.misses += misses;
 }
 
 }  // namespace tunebank

@@ -23,9 +23,10 @@ class Results {
   Results(Engine& engine, EntryTable& entries)
       : engine_(engine), entries_(entries) {}
 
-  // `response` must be clear.
-  absl::Status Lookup(const Caller& caller, const v1::LookupRequest& request,
-                      v1::LookupResponse& response);
+  absl::StatusOr<v1::PackedLookupResponse> Lookup(
+      const Caller& caller, const v1::PackedLookupRequest& request);
+  absl::StatusOr<v1::LookupResponse> Lookup(const Caller& caller,
+                                            const v1::LookupRequest& request);
 
   absl::StatusOr<v1::PutResponse> Put(const Caller& caller,
                                       const v1::PutRequest& request);
@@ -38,7 +39,7 @@ class Results {
     uint64_t misses = 0;
   };
 
-  void CountLookups(const Caller& caller, const v1::LookupResponse& response);
+  void CountLookups(const Caller& caller, uint64_t hits, uint64_t misses);
 
   Engine& engine_;
   EntryTable& entries_;

@@ -54,7 +54,15 @@ class GrpcService final : public v1::Tunebank::Service {
   grpc::Status Lookup(ServerContext* context, const v1::LookupRequest* request,
                       v1::LookupResponse* response) override {
     return Serve(context, [&](const Caller& caller) {
-      return bank_.results.Lookup(caller, *request, *response);
+      return Reply(bank_.results.Lookup(caller, *request), response);
+    });
+  }
+
+  grpc::Status LookupPacked(ServerContext* context,
+                            const v1::PackedLookupRequest* request,
+                            v1::PackedLookupResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.results.Lookup(caller, *request), response);
     });
   }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <iterator>
 
 namespace tunebank {
 
@@ -10,6 +11,12 @@ static_assert(std::endian::native == std::endian::little);
 void Batch::Increment(std::string key, int64_t amount) {
   changes_.push_back({Action::kIncrement, Space::kRecords, std::move(key),
                       EncodeCounter(amount)});
+}
+
+void Batch::Append(Batch other) {
+  changes_.insert(changes_.end(),
+                  std::make_move_iterator(other.changes_.begin()),
+                  std::make_move_iterator(other.changes_.end()));
 }
 
 std::string EncodeCounter(int64_t count) {

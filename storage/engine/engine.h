@@ -46,6 +46,8 @@ class Batch {
   // commute, so the key needs no guard. DecodeCounter reads its value.
   void Increment(std::string key, int64_t amount);
 
+  void Append(Batch other);
+
   const std::vector<Change>& changes() const { return changes_; }
 
  private:

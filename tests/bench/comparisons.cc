@@ -117,24 +117,23 @@ class Arena {
         WriteFile(folder_ / kAiterTableName, MakeAiterTable(rows, ++tables_))
             .ok(),
         "no disk");
-    // Lets each server finish what it does in the background.
-    absl::SleepFor(absl::Milliseconds(rows / 200));
   }
 
   void PushTable() { Push(kAiterTableName, "tables", table_rows_); }
 
   // The same importer, in this process, feeding a pipeline.
-  void SetTable() {
+  void SetTable(size_t rows_per_command) {
     const std::filesystem::path path = folder_ / kAiterTableName;
     const std::string text = ReadFile(path, limits::kGiB).value();
-    const auto queue = [this](v1::BundlePart& part) {
+    const auto queue = [&](v1::BundlePart& part) {
       for (const v1::ResultGroup& group : part.results().groups()) {
         const std::string prefix = absl::StrCat(
             group.producer(), ":", group.kernel(), ":", group.arch(), ":",
             group.environment().compute_units(), ":");
         for (const v1::ResultGroup::Row& row : group.rows()) {
           valkey_.QueueSet(prefix + row.signature(),
-                           row.measurement().SerializeAsString());
+                           row.measurement().SerializeAsString(),
+                           rows_per_command);
         }
       }
       return absl::OkStatus();
@@ -152,11 +151,11 @@ class Arena {
     for (const char* name :
          {"TUNEBANK_URL", "TUNEBANK_TOKEN", "TUNEBANK_NAMESPACE"})
       unsetenv(name);
-    const Endpoint empty = {.url = "grpc://" + empty_address_};
+    Endpoint empty = {.url = "grpc://" + empty_address_};
     const auto answers = [&] {
       return Connection::Open(empty, {})
           .value()
-          ->Call(v1::LookupRequest())
+          ->Lookup({kernels_.selectors[0]})
           .ok();
     };
     for (int attempt = 0; !Endpoint::FromEnvironment().ok() || !answers();
@@ -165,6 +164,7 @@ class Arena {
       absl::SleepFor(absl::Milliseconds(20));
     }
     client_.emplace();
+    empty.token = Endpoint::FromEnvironment()->token;
     empty_client_.emplace(Client::Options{.endpoint = empty});
   }
 
@@ -235,6 +235,9 @@ std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
   const auto table = [&](int rows) {
     return std::bind_front(&Arena::WriteNewTable, arena, rows);
   };
+  const auto set_table = [&](size_t rows_per_command) {
+    return std::bind_front(&Arena::SetTable, arena, rows_per_command);
+  };
   return {
       {"fetch", "Fetch a 1,000-entry bundle, read every config", "Valkey MGET",
        2, 200, task(&Arena::FetchBundle), task(&Arena::MgetAll)},
@@ -249,11 +252,13 @@ std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
       {"single-floor", "The same", "An empty gRPC handler", 1 / 1.2, 2000,
        task(&Arena::LookUpOne), task(&Arena::CallEmptyHandler)},
       {"push-small", "Durable push of 1,000 results, from the file",
-       "Valkey pipeline", 0, 1, task(&Arena::PushTable), task(&Arena::SetTable),
+       "Valkey pipeline", 0, 1, task(&Arena::PushTable), set_table(1),
        table(1000)},
       {"push", "Durable push of 100,000 results, from the file",
-       "Valkey pipeline", 2, 1, task(&Arena::PushTable), task(&Arena::SetTable),
+       "Valkey pipeline", 2, 1, task(&Arena::PushTable), set_table(1),
        table(100'000)},
+      {"push-mset", "The same", "Valkey pipeline of 1,000-key MSETs", 0, 1,
+       task(&Arena::PushTable), set_table(1000), table(100'000)},
   };
 }
 

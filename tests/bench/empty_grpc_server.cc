@@ -2,16 +2,18 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include "proto/packed_lookup.h"
 #include "tunebank/v1/service.grpc.pb.h"
 
 namespace tunebank {
 namespace {
 
 class EmptyService : public v1::Tunebank::Service {
-  grpc::Status Lookup(grpc::ServerContext* /*context*/,
-                      const v1::LookupRequest* /*request*/,
-                      v1::LookupResponse* response) override {
-    response->add_answers()->set_match(v1::MATCH_EXACT);
+  grpc::Status LookupPacked(grpc::ServerContext* /*context*/,
+                            const v1::PackedLookupRequest* /*request*/,
+                            v1::PackedLookupResponse* response) override {
+    *response = AnswerPacker(1).Finish();
+    response->add_explanations()->set_match(v1::MATCH_EXACT);
     return grpc::Status::OK;
   }
 };

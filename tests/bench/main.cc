@@ -6,12 +6,14 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
-#include "absl/time/time.h"
+#include "absl/time/clock.h"
 #include "tests/bench/child_process.h"
 #include "tests/bench/comparisons.h"
 #include "tests/bench/empty_grpc_server.h"
+#include "util/files.h"
 #include "util/random.h"
 
 namespace tunebank {
@@ -28,7 +30,20 @@ double Median(const std::vector<double>& sorted) {
   return sorted[sorted.size() / 2];
 }
 
+// Waits, for a while at most, until the machine has nothing to do, so that
+// neither side is timed beside the other's background work.
+void AwaitQuiet() {
+  for (int looks = 0, quiet = 0; looks < 1000 && quiet < 3; ++looks) {
+    absl::SleepFor(absl::Milliseconds(10));
+    // Its fourth field starts with the number of running threads.
+    quiet = absl::StrContains(ReadFile("/proc/loadavg", 1024).value(), " 1/")
+                ? quiet + 1
+                : 0;
+  }
+}
+
 double MicrosPerCall(const std::function<void()>& work, int calls) {
+  AwaitQuiet();
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < calls; ++i) work();
   return std::chrono::duration<double, std::micro>(

@@ -33,17 +33,28 @@ ValkeyClient::Reply ValkeyClient::Call(const std::string& encoded) {
   return NextReply();
 }
 
-void ValkeyClient::QueueSet(absl::string_view key, absl::string_view value) {
-  absl::StrAppend(&unsent_, "*3\r\n$3\r\nSET\r\n$", key.size(), "\r\n", key,
-                  "\r\n$", value.size(), "\r\n", value, "\r\n");
-  ++queued_;
+void ValkeyClient::QueueSet(absl::string_view key, absl::string_view value,
+                            size_t rows_per_command) {
+  absl::StrAppend(&pairs_, "$", key.size(), "\r\n", key, "\r\n$", value.size(),
+                  "\r\n", value, "\r\n");
+  if (++pair_count_ == rows_per_command) EndCommand();
   if (unsent_.size() >= size_t{256} << 10) Flush();
 }
 
 size_t ValkeyClient::AwaitSets() {
+  if (pair_count_ > 0) EndCommand();
   Flush();
-  for (size_t i = 0; i < queued_; ++i) NextReply();
-  return std::exchange(queued_, 0);
+  for (; commands_ > 0; --commands_) NextReply();
+  return std::exchange(rows_, 0);
+}
+
+void ValkeyClient::EndCommand() {
+  absl::StrAppend(&unsent_, "*", 1 + 2 * pair_count_,
+                  pair_count_ == 1 ? "\r\n$3\r\nSET\r\n" : "\r\n$4\r\nMSET\r\n",
+                  pairs_);
+  pairs_.clear();
+  rows_ += std::exchange(pair_count_, 0);
+  ++commands_;
 }
 
 void ValkeyClient::Flush() {

@@ -26,18 +26,24 @@ class ValkeyClient {
 
   Reply Call(const std::string& encoded);
 
-  // Pipelines a SET. The server gets them while more are being queued.
-  void QueueSet(absl::string_view key, absl::string_view value);
-  // Returns how many SETs were acknowledged.
+  // Pipelines a SET or, with more rows a command, a part of an MSET. The server
+  // gets them while more are being queued.
+  void QueueSet(absl::string_view key, absl::string_view value,
+                size_t rows_per_command = 1);
+  // Returns how many rows were acknowledged.
   size_t AwaitSets();
 
  private:
+  void EndCommand();
   void Flush();
   Reply NextReply();
 
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
   std::string unsent_;
-  size_t queued_ = 0;
+  std::string pairs_;  // Of the command being built.
+  size_t pair_count_ = 0;
+  size_t commands_ = 0;
+  size_t rows_ = 0;
 };
 
 }  // namespace tunebank

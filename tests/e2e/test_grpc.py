@@ -50,8 +50,14 @@ def test_each_key_brings_its_own_target_features(server, api, connect):
 
 @pytest.mark.parametrize(
     "keys, cause",
-    [([KEY, KEY | {"arch": "9.0"}], "key 2: arch '9.0'"), ([KEY] * 100_001, "100000 keys at most")],
-    ids=["bad key", "too many"],
+    [
+        ([KEY, KEY | {"arch": "9.0"}], "key 2: arch '9.0'"),
+        ([KEY | {"kernel": "a\0M=1", "signature": "sm90"}], "key 1 has a control character"),
+        ([KEY, KEY | {"kernel": "a\nb"}], "key 2 has a control character"),
+        ([KEY, KEY | {"signature": "M"}], "key 2: signature field"),
+        ([KEY] * 100_001, "100000 keys at most"),
+    ],
+    ids=["arch", "NUL", "line feed", "signature", "too many"],
 )
 def test_a_bad_lookup_is_an_error_and_not_a_miss(server, api, connect, keys, cause):
     remote = connect(server)

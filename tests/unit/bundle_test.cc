@@ -147,12 +147,11 @@ TEST_F(BundleTest, ALargeBundleCommitsBesideCompilersWrites) {
   std::vector<Selector> selectors;
   selectors.reserve(kRows);
   for (const TestRow& row : rows) selectors.push_back(row.selector);
-  const auto reply = server_.connection().Call(
-      MakeLookupRequest(selectors, Fallback::kRefuse));
+  const auto answers = server_.connection().Lookup(selectors).value();
   for (int m = 0; m < kRows; ++m) {
     const std::string& pushed = rows[m].measurement.config();
     ASSERT_EQ(bundle.Lookup(selectors[m]).config(), pushed);
-    ASSERT_EQ(reply->answers(m).config(), m < written ? "fastest" : pushed);
+    ASSERT_EQ(answers[m].config(), m < written ? "fastest" : pushed);
   }
   EXPECT_EQ(server_.connection().Call(v1::GetStatsRequest())->entries(), kRows);
 }

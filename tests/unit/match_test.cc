@@ -18,8 +18,10 @@ class MatchTest : public testing::Test {
   v1::Answer Ask(const Selector::Spec& spec,
                  Fallback fallback = Fallback::kRefuse) {
     v1::Answer answer;
-    Match(offers_, Gemm(spec).environment(), fallback, answer);
-    EXPECT_EQ(IsHit(answer), !answer.config().empty());
+    const Offer* offer =
+        Match(offers_, Gemm(spec).environment(), fallback, answer);
+    EXPECT_EQ(IsHit(answer), offer != nullptr);
+    if (offer != nullptr) answer.set_config(std::string(offer->config));
     return answer;
   }
 

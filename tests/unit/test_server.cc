@@ -17,9 +17,7 @@ void TestServer::Start() {
 }
 
 v1::Answer TestServer::Get(const Selector& selector) {
-  return connection_->Call(MakeLookupRequest({&selector, 1}, Fallback::kRefuse))
-      .value()
-      .answers(0);
+  return connection_->Lookup({selector}).value().front();
 }
 
 v1::PutResponse TestServer::Put(const Selector& selector,
