@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
@@ -107,7 +108,9 @@ const DeviceTable& Devices() {
 
 std::string CanonicalDeviceName(absl::string_view name) {
   std::string canonical = absl::StrJoin(
-      absl::StrSplit(name, absl::ByAnyChar(" _"), absl::SkipEmpty()), " ");
+      absl::StrSplit(absl::StrReplaceAll(name, {{"_", " "}, {"\u00A0", " "}}),
+                     ' ', absl::SkipEmpty()),
+      " ");
   return canonical == "AMD Radeon Graphics" ? "" : canonical;
 }
 

@@ -93,6 +93,9 @@ class AiterReader {
 
   absl::Status ReadCell(const std::string& name, AiterRole role,
                         absl::string_view cell) {
+    if (role == AiterRole::kDimension || role == AiterRole::kUnits) {
+      absl::ConsumeSuffix(&cell, ".0");  // As pandas may save a whole number.
+    }
     // Real tables have -1 for "any".
     if (role == AiterRole::kDimension &&
         !IsDigits(absl::StripPrefix(cell, "-"))) {
@@ -191,10 +194,9 @@ class AiterReader {
 };
 
 bool HasCell(const CsvRow& row, absl::string_view text) {
-  return std::any_of(row.cells.begin(), row.cells.end(),
-                     [text](absl::string_view cell) {
-                       return absl::EqualsIgnoreCase(cell, text);
-                     });
+  return std::any_of(
+      row.cells.begin(), row.cells.end(),
+      [text](absl::string_view cell) { return SameHeading(cell, text); });
 }
 
 bool RecognizesAiter(const InputFile& file) {

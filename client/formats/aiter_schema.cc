@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 
 namespace tunebank {
 namespace {
@@ -49,6 +50,13 @@ const std::vector<AiterFamily>& AiterFamilies() {
 
 }  // namespace
 
+bool SameHeading(absl::string_view a, absl::string_view b) {
+  const auto letters = [](absl::string_view heading) {
+    return absl::StrReplaceAll(heading, {{" ", ""}, {"_", ""}, {"-", ""}});
+  };
+  return absl::EqualsIgnoreCase(letters(a), letters(b));
+}
+
 const AiterFamily* AiterFamily::InFileName(absl::string_view name) {
   for (const AiterFamily& family : AiterFamilies()) {
     if (absl::StrContains(name, family.name)) return &family;
@@ -73,7 +81,7 @@ AiterColumn AiterFamily::Classify(absl::string_view heading) const {
       {AiterRole::kTime, {"us"}},
       {AiterRole::kNote, notes},
       {AiterRole::kNote,
-       {"us1", "us2", "err1", "err2", "errRatio", "err_ratio", "tflops", "bw"}},
+       {"us1", "us2", "err1", "err2", "errRatio", "tflops", "bw"}},
       // The config columns whose names are not all in lower case.
       {AiterRole::kConfig,
        {"kernelId", "splitK", "kernelName", "kernelName1", "kernelName2",
@@ -81,11 +89,11 @@ AiterColumn AiterFamily::Classify(absl::string_view heading) const {
   };
   for (const auto& [role, names] : known) {
     for (const absl::string_view each : names) {
-      if (absl::EqualsIgnoreCase(each, heading))
-        return {std::string(each), role};
+      if (SameHeading(each, heading)) return {std::string(each), role};
     }
   }
-  return {absl::AsciiStrToLower(heading), AiterRole::kConfig};
+  return {absl::StrReplaceAll(absl::AsciiStrToLower(heading), {{" ", "_"}}),
+          AiterRole::kConfig};
 }
 
 }  // namespace tunebank

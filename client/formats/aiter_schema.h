@@ -27,6 +27,9 @@ struct AiterColumn {
   AiterRole role;
 };
 
+// Letter case and the marks between words are ignored: "CU num" is "cu_num".
+bool SameHeading(absl::string_view a, absl::string_view b);
+
 // A kind of op. Its tables are told from others only by their file names.
 struct AiterFamily {
   // The family that a lower-case file name contains, or null.
@@ -34,7 +37,7 @@ struct AiterFamily {
 
   static std::vector<absl::string_view> AllNames();
 
-  // Letter case is ignored. A column that is not known is config.
+  // A column that is not known is config.
   AiterColumn Classify(absl::string_view heading) const;
 
   absl::string_view name;

@@ -89,7 +89,7 @@ def test_every_row_is_pushed_served_and_pulled(server, api, connect, tmp_path, p
     push = ("push", folder, "--bundle", "all")
     if lacking:
         refusal = server.run(*push, status=2).stderr
-        assert refusal.count("no arch") == len(lacking)
+        assert refusal.count("no arch") == refusal.count(str(folder)) == len(lacking)
         assert all(f"{folder / name}:" in refusal for name in lacking)
         assert server.json("stats")["entries"] == 0
     first = server.json(*push, "--skip-bad")

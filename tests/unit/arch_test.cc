@@ -106,6 +106,7 @@ TEST(ArchTest, WhatIsNotADeviceIsRefusedWithWhatToWrite) {
 TEST(DeviceTest, NamesMatchWhole) {
   EXPECT_EQ(FindDevice("NVIDIA_H20")->compute_units, 78);
   EXPECT_EQ(FindDevice("NVIDIA H200")->compute_units, 132);
+  EXPECT_EQ(CanonicalDeviceName(" NVIDIA\u00A0H100__PCIe"), "NVIDIA H100 PCIe");
   EXPECT_EQ(FindDevice("NVIDIA_A10")->arch, "sm86");
   EXPECT_EQ(FindDevice("NVIDIA_L20Y")->arch, "sm90");
   EXPECT_EQ(FindDevice("GeForce RTX 3090")->arch, "sm86");

@@ -147,6 +147,8 @@ TEST(FormatsTest, FilesAsPeopleSaveThemReadTheSame) {
       replacing("\n", ",,\n,,,\n"),
       replacing("tile", "\"tile\""),
       replacing("False", "FALSE"),
+      replacing("cu_num", "CU num"),
+      replacing("256,1,", "256.0,1.0,"),
       replacing("Validator,PT_VERSION", "VALIDATOR,pt_version"),
       replacing("gfx,cu_num,M,N,K,bias,splitK,kernelName",
                 "GFX,CU_NUM,m,n,k,Bias,SPLITK,kernelname"),
