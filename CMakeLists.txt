@@ -17,6 +17,7 @@ add_subdirectory(proto)
 add_subdirectory(storage)
 add_subdirectory(server)
 add_subdirectory(client)
+add_subdirectory(examples)
 
 option(TUNEBANK_TESTS "Build the tests and benchmarks" OFF)
 if(TUNEBANK_TESTS)

@@ -1,6 +1,6 @@
 add_library(tunebank_client
   cpp/bundle.cc cpp/bundle_file.cc cpp/client.cc cpp/connection.cc
-  cpp/endpoint.cc)
+  cpp/endpoint.cc cpp/lease.cc)
 add_library(tunebank::client ALIAS tunebank_client)
 target_link_libraries(tunebank_client
   PUBLIC tunebank_vocabulary PRIVATE tunebank_service)

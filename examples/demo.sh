@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 unset TUNEBANK_URL TUNEBANK_TOKEN TUNEBANK_NAMESPACE
 TUNEBANK_DATA=$(mktemp -d)
 export TUNEBANK_DATA
-tunebankd --grpc 127.0.0.1:0 --http 127.0.0.1:0 &
+tunebankd --grpc 127.0.0.1:0 --redis 127.0.0.1:0 --http 127.0.0.1:0 &
 server=$!
 trap 'echo; kill $server && wait $server; rm -rf "$TUNEBANK_DATA"' EXIT
 until [[ -f $TUNEBANK_DATA/connection.json ]]; do

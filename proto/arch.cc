@@ -151,6 +151,9 @@ absl::StatusOr<Target> ParseNumericTarget(const std::string& text) {
 
 absl::StatusOr<Target> ParseLowerCaseTarget(const std::string& text) {
   RETURN_IF_ERROR(RefuseIfNotADevice(text));
+  if (text == kUnknownArch) return Target{.arch = kUnknownArch};
+  if (text == "x86_64" || text == "amd64") return Target{.arch = "x86_64"};
+  if (text == "aarch64" || text == "arm64") return Target{.arch = "aarch64"};
   if (text == "fiji" || text == "polaris10" || text == "polaris11") {
     return Target{.arch = "gfx803"};
   }

@@ -9,6 +9,9 @@
 
 namespace tunebank {
 
+// The arch of an unnamed result. Key::Create takes it for no other.
+inline constexpr char kUnknownArch[] = "unknown";
+
 // What a spelling of a GPU arch says.
 struct Target {
   // Canonical: "sm90", "gfx90a", "gfx1250-strict".

@@ -11,6 +11,12 @@
 
 namespace tunebank {
 
+namespace {
+
+constexpr char kUnnamedKernel[] = "(unnamed)";
+
+}  // namespace
+
 KeyParts KeyParts::Decode(absl::string_view encoded) {
   const auto next = [&encoded] {
     const absl::string_view part = encoded.substr(0, encoded.find('\0'));
@@ -45,6 +51,10 @@ absl::StatusOr<Key> Key::Create(const KeyParts& parts) {
   if (kernel.empty()) return BadInput("no kernel is named");
   RETURN_IF_ERROR(CheckLine("kernel", kernel, limits::kKernelBytes));
   ASSIGN_OR_RETURN(const Target target, ParseTarget(parts.arch));
+  if (target.arch == kUnknownArch && kernel != kUnnamedKernel) {
+    return BadInput(
+        "arch 'unknown' is not a device; write one like sm90 or gfx1250");
+  }
 
   std::string encoded;
   encoded.reserve(producer.size() + kernel.size() + parts.signature.size() +
@@ -56,6 +66,15 @@ absl::StatusOr<Key> Key::Create(const KeyParts& parts) {
   RETURN_IF_ERROR(AppendCanonicalSignature(parts.signature, encoded));
   encoded += '\0';
   encoded += target.arch;
+  return Key(std::move(encoded));
+}
+
+Key Key::Unnamed(absl::string_view file_hash, absl::string_view tuning_hash) {
+  std::string encoded;
+  KeyParts{"inductor", kUnnamedKernel,
+           absl::StrCat("file=", file_hash, ",tuning=", tuning_hash),
+           kUnknownArch}
+      .AppendEncoded(encoded);
   return Key(std::move(encoded));
 }
 

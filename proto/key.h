@@ -44,6 +44,10 @@ class Key {
   // suffix or feature of the arch; Selector keeps them.
   static absl::StatusOr<Key> Create(const KeyParts& parts);
 
+  // The key of a stock client's result, of which only the alias is known.
+  static Key Unnamed(absl::string_view file_hash,
+                     absl::string_view tuning_hash);
+
   // Producer, kernel, signature and arch, with a NUL between them. This is
   // stored, so it must never change.
   const std::string& encoded() const { return encoded_; }

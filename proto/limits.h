@@ -29,7 +29,11 @@ inline constexpr int kEnvironmentsPerKey = 4096;
 // Everything stored under one key.
 inline constexpr size_t kKeyRecordBytes = 48 * kMiB;
 
-// One gRPC message, either way.
+inline constexpr int kAliasesPerFile = 4096;
+// A Redis key.
+inline constexpr size_t kBlobNameBytes = 4 * kKiB;
+
+// One gRPC message, either way; also one Redis command.
 inline constexpr size_t kMessageBytes = 64 * kMiB;
 // The size that writers of streams aim their messages at.
 inline constexpr size_t kPieceBytes = 256 * kKiB;

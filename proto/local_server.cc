@@ -38,6 +38,7 @@ absl::StatusOr<LocalServer> LocalServer::Read(
   try {
     const auto json = nlohmann::json::parse(text);
     return LocalServer{.grpc = json.at("grpc"),
+                       .redis = json.at("redis"),
                        .http = json.at("http"),
                        .token = json.at("token")};
   } catch (const nlohmann::json::exception&) {
@@ -53,7 +54,7 @@ void LocalServer::Withdraw(const std::filesystem::path& folder) {
 
 absl::Status LocalServer::Announce(const std::filesystem::path& folder) const {
   const nlohmann::json json = {
-      {"grpc", grpc}, {"http", http}, {"token", token}};
+      {"grpc", grpc}, {"redis", redis}, {"http", http}, {"token", token}};
   return WriteFile(folder / kConnectionFile, json.dump(2) + "\n",
                    PendingFile::Access::kPrivate);
 }

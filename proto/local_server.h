@@ -26,6 +26,7 @@ struct LocalServer {
   absl::Status Announce(const std::filesystem::path& folder) const;
 
   std::string grpc;  // HOST:PORT.
+  std::string redis;
   std::string http;
   std::string token;
 };

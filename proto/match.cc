@@ -172,6 +172,16 @@ const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
   return nullptr;
 }
 
+v1::Answer AnswerFrom(absl::Span<const Offer> offers, const Environment& wanted,
+                      Fallback fallback) {
+  v1::Answer answer;
+  if (const Offer* offer = Match(offers, wanted, fallback, answer)) {
+    answer.set_config(offer->config.data(), offer->config.size());
+    answer.set_time_us(offer->time_us);
+  }
+  return answer;
+}
+
 bool Contradicts(const Environment& stored, const Environment& wanted) {
   return Comparer().Run(stored, wanted).contradictions > 0;
 }

@@ -25,6 +25,10 @@ enum class Fallback { kRefuse, kAllow };
 const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
                    Fallback fallback, v1::Answer& answer);
 
+// The whole answer, with a copy of the config.
+v1::Answer AnswerFrom(absl::Span<const Offer> offers, const Environment& wanted,
+                      Fallback fallback);
+
 // Whether some fact that both state differs.
 bool Contradicts(const Environment& stored, const Environment& wanted);
 

@@ -1,9 +1,10 @@
 add_library(tunebank_core
-  core/auth.cc core/bundles.cc core/catalog.cc core/entry_filter.cc
-  core/pager.cc core/push.cc core/results.cc core/staged_bundle.cc
-  core/traces.cc core/winner.cc)
+  core/aliases.cc core/auth.cc core/bundles.cc core/catalog.cc
+  core/entry_filter.cc core/leases.cc core/pager.cc core/push.cc core/results.cc
+  core/staged_bundle.cc core/stock_cache.cc core/traces.cc core/usage.cc
+  core/winner.cc)
 target_link_libraries(tunebank_core
-  PUBLIC tunebank_storage PRIVATE OpenSSL::Crypto)
+  PUBLIC tunebank_storage PRIVATE OpenSSL::Crypto simdjson::simdjson)
 
 file(GLOB web_assets CONFIGURE_DEPENDS web/assets/*)
 embed_text_files(web_assets.h kWebAssets ${web_assets})
@@ -11,8 +12,10 @@ embed_text_files(web_assets.h kWebAssets ${web_assets})
 add_library(tunebank_server
   log.cc server.cc
   grpc/grpc_door.cc grpc/grpc_service.cc
+  net/tcp_server.cc
+  redis/redis_door.cc redis/redis_session.cc redis/resp.cc
   web/entry_pages.cc web/http_server.cc web/templates.cc web/trace_pages.cc
-  web/url.cc web/web_door.cc)
+  web/web_door.cc)
 target_include_directories(tunebank_server SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 target_link_libraries(tunebank_server
   PUBLIC tunebank_core

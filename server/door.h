@@ -6,7 +6,7 @@
 namespace tunebank {
 
 // A listening server for one protocol. Destroying it stops it taking requests,
-// lets those in progress finish for a few seconds, and waits for its threads.
+// lets writes in progress finish, and waits for its threads.
 class Door {
  public:
   virtual ~Door() = default;

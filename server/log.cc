@@ -23,7 +23,7 @@ void LogWarning(absl::string_view message) {
 
 void LogIfServerFault(const absl::Status& status) {
   if (absl::IsDataLoss(status) || absl::IsUnavailable(status) ||
-      absl::IsInternal(status)) {
+      absl::IsResourceExhausted(status) || absl::IsInternal(status)) {
     Log(spdlog::level::err, status.message());
   }
 }

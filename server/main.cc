@@ -51,6 +51,9 @@ int Serve(const ServerOptions& options) {
   sigaddset(&stop_signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(
+      SIGXFSZ,
+      SIG_IGN);  // So that a file size limit fails a write, not the server.
   RaiseDescriptorLimit();
   // Debian's Abseil has this costly debugging aid switched on.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -62,9 +65,11 @@ int Serve(const ServerOptions& options) {
   }
   Server& server = **started;
   LogInfo(absl::StrCat("ready: data ", options.data.string(), ", gRPC ",
-                       server.connection().grpc, ", web ",
+                       server.connection().grpc, ", Redis ",
+                       server.connection().redis, ", web ",
                        server.connection().http));
-  if (!options.grpc.IsLoopback() || !options.http.IsLoopback()) {
+  if (!options.grpc.IsLoopback() || !options.redis.IsLoopback() ||
+      !options.http.IsLoopback()) {
     LogWarning(
         "listening beyond loopback without TLS: the token is sent in the "
         "clear");
@@ -89,6 +94,7 @@ int Main(int argc, char** argv) {
       ->capture_default_str();
   AddAddressFlag(app, "--grpc", "Where compilers and the CLI connect",
                  options.grpc);
+  AddAddressFlag(app, "--redis", "Where stock PyTorch connects", options.redis);
   AddAddressFlag(app, "--http", "Where the web pages are", options.http);
   app.add_option("--cache-mib", options.cache_mib,
                  "Memory for hot entries and bundles")

@@ -7,7 +7,8 @@
 #include "proto/limits.h"
 #include "server/grpc/grpc_door.h"
 #include "server/log.h"
-#include "server/web/http_server.h"
+#include "server/net/listen.h"
+#include "server/redis/redis_door.h"
 #include "server/web/web_door.h"
 #include "storage/engine/rocksdb_engine.h"
 #include "storage/upload.h"
@@ -29,6 +30,7 @@ std::string LocalAddress(const Door& door) {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(
     const ServerOptions& options) {
   RETURN_IF_ERROR(At("--grpc", CheckCanListen(options.grpc)));
+  RETURN_IF_ERROR(At("--redis", CheckCanListen(options.redis)));
   RETURN_IF_ERROR(At("--http", CheckCanListen(options.http)));
   ASSIGN_OR_RETURN(auto folder, DataFolder::Open(options.data));
   auto server = absl::WrapUnique(new Server(options.data, std::move(folder)));
@@ -38,9 +40,13 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
       std::make_unique<Bank>(std::move(engine), server->folder_->token(),
                              options.cache_mib * limits::kMiB);
   ASSIGN_OR_RETURN(server->web_, OpenWebDoor(*server->bank_, options.http));
+  ASSIGN_OR_RETURN(server->redis_,
+                   OpenRedisDoor(*server->bank_, options.redis));
   ASSIGN_OR_RETURN(server->grpc_, OpenGrpcDoor(*server->bank_, options.grpc,
-                                               server->web_->address()));
+                                               {server->redis_->address(),
+                                                server->web_->address()}));
   server->connection_ = {.grpc = LocalAddress(*server->grpc_),
+                         .redis = LocalAddress(*server->redis_),
                          .http = LocalAddress(*server->web_),
                          .token = server->folder_->token()};
   RETURN_IF_ERROR(server->connection_.Announce(options.data));

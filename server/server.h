@@ -17,6 +17,7 @@ namespace tunebank {
 struct ServerOptions {
   std::filesystem::path data = DefaultDataFolder();
   Address grpc = {"127.0.0.1", 7410};
+  Address redis = {"127.0.0.1", 7411};
   Address http = {"127.0.0.1", 7412};
   size_t cache_mib = 256;
 };
@@ -46,6 +47,7 @@ class Server {
   const std::unique_ptr<DataFolder> folder_;
   std::unique_ptr<Bank> bank_;
   std::unique_ptr<Door> web_;
+  std::unique_ptr<Door> redis_;
   std::unique_ptr<Door> grpc_;
 };
 

@@ -12,6 +12,8 @@ namespace {
 
 constexpr char kEntries[] = "entries";  // Followed by a producer and an arch.
 constexpr char kBundleVersions[] = "bundle_versions";
+constexpr char kBlobs[] = "blobs";
+constexpr char kBlobBytes[] = "blob_bytes";
 constexpr char kTraces[] = "traces";
 constexpr char kTraceBytes[] = "trace_bytes";
 
@@ -41,6 +43,12 @@ void CountTraces(absl::string_view name_space, int64_t added, int64_t bytes,
   Count(name_space, kTraceBytes, bytes, batch);
 }
 
+void CountBlobs(absl::string_view name_space, int64_t added, int64_t bytes,
+                Batch& batch) {
+  Count(name_space, kBlobs, added, batch);
+  Count(name_space, kBlobBytes, bytes, batch);
+}
+
 absl::StatusOr<v1::Stats> ReadCounters(const Reader& reader,
                                        absl::string_view name_space) {
   v1::Stats stats;
@@ -53,7 +61,9 @@ absl::StatusOr<v1::Stats> ReadCounters(const Reader& reader,
         if (counter == kBundleVersions) stats.set_bundle_versions(count);
         if (counter == kTraces) stats.set_traces(count);
         if (counter == kTraceBytes) stats.set_trace_bytes(count);
-        if (parts.size() == 3 && parts[0] == kEntries) {
+        if (counter == kBlobs) stats.set_blobs(count);
+        if (counter == kBlobBytes) stats.set_blob_bytes(count);
+        if (parts.size() == 3 && parts[0] == kEntries && count != 0) {
           v1::Stats::EntryCount& row = *stats.add_entry_counts();
           row.set_producer(parts[1]);
           row.set_arch(parts[2]);

@@ -20,7 +20,10 @@ void CountBundleVersion(absl::string_view name_space, Batch& batch);
 void CountTraces(absl::string_view name_space, int64_t added, int64_t bytes,
                  Batch& batch);
 
-// Leaves the hits and misses unset.
+void CountBlobs(absl::string_view name_space, int64_t added, int64_t bytes,
+                Batch& batch);
+
+// Sets only the totals.
 absl::StatusOr<v1::Stats> ReadCounters(const Reader& reader,
                                        absl::string_view name_space);
 

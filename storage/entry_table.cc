@@ -233,9 +233,13 @@ absl::Status EntryTable::Update::EditRun(const Reader& reader, Editor edit,
     if (!edit(first + i, record)) return absl::OkStatus();
 
     const absl::string_view key = keys[i].substr(prefix_.size());
-    std::string bytes = record.SerializeAsString();
-    RETURN_IF_ERROR(CheckLimits(record, bytes.size(), key));
-    edits.batch.Put(Space::kRecords, std::string(keys[i]), std::move(bytes));
+    if (record.entries().empty()) {
+      edits.batch.Delete(Space::kRecords, std::string(keys[i]));
+    } else {
+      std::string bytes = record.SerializeAsString();
+      RETURN_IF_ERROR(CheckLimits(record, bytes.size(), key));
+      edits.batch.Put(Space::kRecords, std::string(keys[i]), std::move(bytes));
+    }
     const KeyParts parts = KeyParts::Decode(key);
     edits.added[{parts.producer, parts.arch}] +=
         record.entries_size() - entries_before;

@@ -67,8 +67,9 @@ class EntryTable {
     }
 
     // Lets `edit` change each key's record, and adds those for which it returns
-    // true to `batch`. A large update edits several keys at once. The record's
-    // version is already the new one. InvalidArgument if it grows past a limit.
+    // true to `batch`. One with no entries is deleted. A large update edits
+    // several keys at once. The record's version is already the new one.
+    // InvalidArgument if it grows past a limit.
     using Editor = absl::FunctionRef<bool(size_t index, KeyRecord& record)>;
     absl::Status Apply(const Reader& reader, Editor edit, Batch& batch) const;
 

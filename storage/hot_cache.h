@@ -14,6 +14,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
+#include "util/status_macros.h"
 
 namespace tunebank {
 
@@ -54,6 +55,20 @@ class HotCache {
     shard.queue.push_back({std::string(key), std::move(value), bytes});
     shard.index.emplace(shard.queue.back().key, std::prev(shard.queue.end()));
     shard.bytes += bytes;
+  }
+
+  // On a miss, calls `load()` for a StatusOr<Value> and offers the value, whose
+  // size is `bytes_of(value)`.
+  template <typename Loader, typename Sizer>
+  absl::StatusOr<std::shared_ptr<const Value>> FindOrLoad(absl::string_view key,
+                                                          Loader load,
+                                                          Sizer bytes_of) {
+    Probe probe = Find(key);
+    if (probe.value != nullptr) return std::move(probe.value);
+    ASSIGN_OR_RETURN(Value loaded, load());
+    const auto value = std::make_shared<const Value>(std::move(loaded));
+    Fill(key, probe.epoch, value, bytes_of(*value));
+    return value;
   }
 
   void Invalidate(absl::string_view key) {

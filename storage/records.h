@@ -17,10 +17,12 @@ namespace tunebank {
 
 // The first byte of a key in Space::kRecords. These never change.
 enum class Table : char {
+  kAliases = 'a',
   kLatestBundles = 'b',
   kEntries = 'e',
   kManifests = 'm',
   kCounters = 'n',
+  kBlobs = 'o',
   kPushReceipts = 'r',
   kTraces = 't',
   kPendingUploads = 'u',

@@ -1,8 +1,8 @@
 add_library(tunebank_util
-  address.cc compression.cc files.cc hash.cc random.cc text.cc)
+  address.cc compression.cc files.cc hash.cc random.cc text.cc url.cc)
 target_include_directories(tunebank_util PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tunebank_util
   PUBLIC absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::status
          absl::statusor absl::str_format absl::strings absl::synchronization
          absl::time
-  PRIVATE PkgConfig::xxhash PkgConfig::zstd simdjson::simdjson)
+  PRIVATE Boost::headers PkgConfig::xxhash PkgConfig::zstd simdjson::simdjson)

@@ -249,6 +249,11 @@ class CommandLine {
 
     AddCommand(app_, "stats", "Count what the server holds", RunStats,
                "  tunebank stats");
+    AddCommand(app_, "env",
+               "Print the exports that point a PyTorch job at the server",
+               RunEnv, "  eval \"$(tunebank env)\" && python train.py")
+        .add_flag("--read-only", flags_.read_only,
+                  "With a token that cannot write");
     AddCommand(app_, "ui",
                "Print a link that signs a browser in to the web pages", RunUi,
                "  xdg-open \"$(tunebank ui)\"");

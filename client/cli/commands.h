@@ -46,6 +46,8 @@ struct Flags {
   std::vector<std::string> words;
   bool list_bundles = false;
   std::optional<uint64_t> limit;
+  // env
+  bool read_only = false;
   // trace
   std::string trace_file;
   std::string trace_name;
@@ -67,6 +69,7 @@ CommandResult RunTraceAdd(const Flags& flags);
 CommandResult RunTraceLs(const Flags& flags);
 CommandResult RunTraceCat(const Flags& flags);
 CommandResult RunStats(const Flags& flags);
+CommandResult RunEnv(const Flags& flags);
 CommandResult RunUi(const Flags& flags);
 
 inline constexpr char kBundleFileFormat[] = "tunebundle";

@@ -65,6 +65,9 @@ Json ToJson(const v1::Stats& stats) {
           {"bundle_versions", stats.bundle_versions()},
           {"traces", stats.traces()},
           {"trace_bytes", stats.trace_bytes()},
+          {"blobs", stats.blobs()},
+          {"blob_bytes", stats.blob_bytes()},
+          {"redis_refusals", stats.redis_refusals()},
           {"hits", stats.hits()},
           {"misses", stats.misses()},
           {"entry_counts", counts}};

@@ -1,11 +1,14 @@
-// The commands about the server as a whole: stats and ui.
+// The commands about the server as a whole: stats, env and ui.
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
+#include "proto/names.h"
 #include "util/text.h"
+#include "util/url.h"
 
 namespace tunebank {
 
@@ -23,9 +26,13 @@ CommandResult RunStats(const Flags& flags) {
   totals.AddRow(
       {"Traces", absl::StrCat(stats.traces(), " (",
                               FormatBytes(stats.trace_bytes()), ")")});
+  totals.AddRow({"Blobs", absl::StrCat(stats.blobs(), " (",
+                                       FormatBytes(stats.blob_bytes()), ")")});
   totals.AddRow({"Lookups since the start",
                  absl::StrCat(FormatCount(stats.hits(), "hit"), ", ",
                               FormatCount(stats.misses(), "miss", "misses"))});
+  totals.AddRow(
+      {"Redis commands refused", absl::StrCat(stats.redis_refusals())});
   totals.Print();
   if (stats.entries() != 0) PrintText("");
   Table counts({"PRODUCER", "ARCH", "ENTRIES"});
@@ -37,14 +44,44 @@ CommandResult RunStats(const Flags& flags) {
   return Finding::kDone;
 }
 
+CommandResult RunEnv(const Flags& flags) {
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  ASSIGN_OR_RETURN(const v1::Access access,
+                   connection->Call(v1::GetAccessRequest()));
+  const Endpoint& endpoint = connection->endpoint();
+  const std::string token =
+      flags.read_only ? access.read_token() : endpoint.token;
+  const std::string name_space =
+      endpoint.name_space.empty() ? kDefaultNamespace : endpoint.name_space;
+  const Json variables = {
+      {"TUNEBANK_URL", endpoint.url},
+      {"TUNEBANK_TOKEN", token},
+      {"TUNEBANK_NAMESPACE", name_space},
+      {"TORCHINDUCTOR_REDIS_URL",
+       absl::StrCat("redis://", PercentEncode(name_space), ":",
+                    PercentEncode(token), "@",
+                    connection->AddressOf(access.redis()).ToString())},
+      {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE", "1"},
+      {"TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE", "1"},
+      {"TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE", "1"}};
+  if (flags.json) {
+    PrintJson(variables);
+    return Finding::kDone;
+  }
+  for (const auto& [name, value] : variables.items()) {
+    PrintText(absl::StrCat(
+        "export ", name, "='",
+        absl::StrReplaceAll(value.get<std::string>(), {{"'", "'\\''"}}), "'"));
+  }
+  return Finding::kDone;
+}
+
 CommandResult RunUi(const Flags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(const v1::SignInLink link,
                    connection->Call(v1::CreateSignInLinkRequest()));
-  const Address web = {
-      link.host().empty() ? connection->address().host : link.host(),
-      static_cast<uint16_t>(link.port())};
-  const std::string url = absl::StrCat("http://", web.ToString(), link.path());
+  const std::string url = absl::StrCat(
+      "http://", connection->AddressOf(link.web()).ToString(), link.path());
   if (flags.json) {
     PrintJson({{"url", url}, {"valid_seconds", link.valid_seconds()}});
   } else {

@@ -41,13 +41,8 @@ absl::StatusOr<Bundle> Bundle::Fetch(Connection& connection,
 }
 
 v1::Answer Bundle::Lookup(const Selector& selector, Fallback fallback) const {
-  v1::Answer answer;
-  if (const Offer* offer = Match(index_.Find(selector.key()),
-                                 selector.environment(), fallback, answer)) {
-    answer.set_config(offer->config.data(), offer->config.size());
-    answer.set_time_us(offer->time_us);
-  }
-  return answer;
+  return AnswerFrom(index_.Find(selector.key()), selector.environment(),
+                    fallback);
 }
 
 }  // namespace tunebank

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "client/cpp/lease.h"
 #include "proto/measurement.h"
 #include "proto/names.h"
 #include "util/status_macros.h"
@@ -16,9 +17,15 @@ namespace {
 
 constexpr int kLongestPause = 16;  // Times the first.
 
+bool IsServersFault(const absl::Status& status) {
+  return !status.ok() && !absl::IsInvalidArgument(status) &&
+         !absl::IsNotFound(status);
+}
+
+// A server that only refuses writes is still worth reading from.
 bool ServerAnswered(const absl::Status& status) {
-  return status.ok() || absl::IsInvalidArgument(status) ||
-         absl::IsNotFound(status);
+  return !IsServersFault(status) || absl::IsPermissionDenied(status) ||
+         absl::IsResourceExhausted(status);
 }
 
 }  // namespace
@@ -27,6 +34,25 @@ Client::Client() : Client(Options()) {}
 
 Client::Client(Options options)
     : options_(std::move(options)), next_pause_(options_.pause) {}
+
+std::string Client::GetOrTune(const Selector& selector,
+                              absl::FunctionRef<v1::Measurement()> tune) {
+  const v1::Answer stored = Lookup(selector).value_or(v1::Answer());
+  if (IsHit(stored)) return stored.config();
+
+  Lease lease(selector, [this](const v1::LeaseRequest& request) {
+    return Guarded<v1::LeaseResponse>(
+        [&](Connection& connection) { return connection.Call(request); });
+  });
+  const v1::Answer awaited = lease.Await(options_.patience);
+  if (IsHit(awaited)) return awaited.config();
+
+  const v1::Measurement own = tune();
+  const absl::StatusOr<v1::PutResponse> reply = Put(selector, own);
+  return reply.ok() && reply->has_winner()
+             ? reply->winner().measurement().config()
+             : own.config();
+}
 
 absl::StatusOr<v1::Answer> Client::Lookup(const Selector& selector) {
   ASSIGN_OR_RETURN(Answers answers, Lookup({&selector, 1}));
@@ -84,7 +110,7 @@ absl::StatusOr<Result> Client::Guarded(
       Pause(result.status());
     }
   }
-  if (!answered) WarnOnce(result.status());
+  if (IsServersFault(result.status())) WarnOnce(result.status());
   return result;
 }
 

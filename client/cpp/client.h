@@ -26,9 +26,7 @@ using Answers = std::vector<v1::Answer>;
 // The client for compilers. Thread-safe; keep one for the whole process.
 //
 //   tunebank::Client client;
-//   auto answer = client.Lookup(selector);
-//   if (answer.ok() && IsHit(*answer)) return answer->config();
-//   ... tune, then client.Put(selector, measurement) ...
+//   std::string config = client.GetOrTune(selector, [] { return Tune(); });
 //
 // A hit, a miss and an error are three results, and after the last two a
 // compiler tunes for itself. No call outlasts its timeout. When the server
@@ -43,6 +41,8 @@ class Client {
     absl::Duration fetch_timeout = absl::Seconds(5);
     // Doubles with each failure in a row, up to 16 times this.
     absl::Duration pause = absl::Seconds(30);
+    // How long GetOrTune waits for another client's tuning.
+    absl::Duration patience = absl::Minutes(2);
     Fallback fallback = Fallback::kRefuse;
     // If unset, the warning goes to standard error.
     std::function<void(absl::string_view)> warn;
@@ -51,6 +51,12 @@ class Client {
   // Starts nothing until the first call.
   Client();
   explicit Client(Options options);
+
+  // The config to use. On a miss, one client in the fleet calls its `tune` and
+  // stores the result, while the others wait for it; all get the same config.
+  // If the server fails, `tune` is called, so there is no error.
+  std::string GetOrTune(const Selector& selector,
+                        absl::FunctionRef<v1::Measurement()> tune);
 
   absl::StatusOr<v1::Answer> Lookup(const Selector& selector);
 

@@ -190,7 +190,12 @@ Connection::Connection(std::unique_ptr<Channel> channel)
 
 Connection::~Connection() = default;
 
-const Address& Connection::address() const { return channel_->address(); }
+const Endpoint& Connection::endpoint() const { return channel_->endpoint(); }
+
+Address Connection::AddressOf(const v1::DoorAddress& door) const {
+  return {door.host().empty() ? channel_->address().host : door.host(),
+          static_cast<uint16_t>(door.port())};
+}
 
 v1::WriteOptions Connection::NewWriteOptions(v1::Mode mode) const {
   v1::WriteOptions options;
@@ -235,6 +240,16 @@ absl::StatusOr<v1::ListBundlesResponse> Connection::Call(
 absl::StatusOr<v1::ListTracesResponse> Connection::Call(
     const v1::ListTracesRequest& request) {
   return channel_->Unary(&Stub::ListTraces, request);
+}
+
+absl::StatusOr<v1::LeaseResponse> Connection::Call(
+    const v1::LeaseRequest& request) {
+  return channel_->Unary(&Stub::Lease, request);
+}
+
+absl::StatusOr<v1::Access> Connection::Call(
+    const v1::GetAccessRequest& request) {
+  return channel_->Unary(&Stub::GetAccess, request);
 }
 
 absl::StatusOr<v1::Stats> Connection::Call(const v1::GetStatsRequest& request) {

@@ -38,7 +38,10 @@ class Connection {
       const Endpoint& endpoint, const Timeouts& timeouts);
   ~Connection();
 
-  const Address& address() const;
+  const Endpoint& endpoint() const;
+
+  // Where this client finds another of the server's doors.
+  Address AddressOf(const v1::DoorAddress& door) const;
 
   // With a new id, and the endpoint's writer.
   v1::WriteOptions NewWriteOptions(v1::Mode mode) const;
@@ -57,6 +60,8 @@ class Connection {
       const v1::ListBundlesRequest& request);
   absl::StatusOr<v1::ListTracesResponse> Call(
       const v1::ListTracesRequest& request);
+  absl::StatusOr<v1::LeaseResponse> Call(const v1::LeaseRequest& request);
+  absl::StatusOr<v1::Access> Call(const v1::GetAccessRequest& request);
   absl::StatusOr<v1::Stats> Call(const v1::GetStatsRequest& request);
   absl::StatusOr<v1::SignInLink> Call(
       const v1::CreateSignInLinkRequest& request);

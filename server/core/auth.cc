@@ -24,6 +24,16 @@ bool EqualInConstantTime(absl::string_view a, absl::string_view b) {
 
 }  // namespace
 
+absl::Status Caller::CheckMayWrite() const {
+  return may_write ? absl::OkStatus()
+                   : absl::PermissionDeniedError("the token may only read");
+}
+
+Gatekeeper::Gatekeeper(std::string token)
+    : token_(std::move(token)),
+      read_token_("tbr_" +
+                  absl::BytesToHexString(Mac("read token").substr(0, 24))) {}
+
 absl::Duration Gatekeeper::LifetimeOf(Pass kind) {
   return kind == Pass::kLink ? absl::Minutes(10) : absl::Hours(7 * 24);
 }
@@ -34,13 +44,19 @@ absl::StatusOr<Caller> Gatekeeper::Admit(absl::string_view authorization,
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
     return absl::UnauthenticatedError("no token was sent; set TUNEBANK_TOKEN");
   }
-  if (!EqualInConstantTime(authorization.substr(kScheme.size()), token_)) {
+  return AdmitToken(authorization.substr(kScheme.size()), name_space);
+}
+
+absl::StatusOr<Caller> Gatekeeper::AdmitToken(
+    absl::string_view token, absl::string_view name_space) const {
+  const bool may_write = EqualInConstantTime(token, token_);
+  if (!may_write && !EqualInConstantTime(token, read_token_)) {
     return absl::UnauthenticatedError(
         "the token is wrong; the right one is in the server's data folder");
   }
-  if (name_space.empty()) return Caller{kDefaultNamespace};
+  if (name_space.empty()) return Caller{kDefaultNamespace, may_write};
   RETURN_IF_ERROR(CheckName("namespace", name_space));
-  return Caller{std::string(name_space)};
+  return Caller{std::string(name_space), may_write};
 }
 
 // A pass is EXPIRY.NAMESPACE.SIGNATURE, the last two in base64.
@@ -71,12 +87,16 @@ absl::StatusOr<Caller> Gatekeeper::AdmitPass(Pass kind, absl::string_view pass,
 }
 
 std::string Gatekeeper::Sign(Pass kind, absl::string_view claims) const {
-  const std::string message = absl::StrCat(static_cast<int>(kind), ".", claims);
+  return absl::WebSafeBase64Escape(
+      Mac(absl::StrCat(static_cast<int>(kind), ".", claims)));
+}
+
+std::string Gatekeeper::Mac(absl::string_view message) const {
   std::array<unsigned char, 32> mac{};
   HMAC(EVP_sha256(), token_.data(), static_cast<int>(token_.size()),
        reinterpret_cast<const unsigned char*>(message.data()), message.size(),
        mac.data(), nullptr);
-  return absl::WebSafeBase64Escape(std::string(mac.begin(), mac.end()));
+  return {mac.begin(), mac.end()};
 }
 
 }  // namespace tunebank

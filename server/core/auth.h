@@ -12,7 +12,11 @@ namespace tunebank {
 
 // Someone who has been let in.
 struct Caller {
+  // PermissionDenied for a reader.
+  absl::Status CheckMayWrite() const;
+
   std::string name_space;
+  bool may_write = false;
 };
 
 // Decides who gets in, for every door. Immutable, so thread-safe.
@@ -23,12 +27,19 @@ class Gatekeeper {
   enum class Pass { kLink, kSession };
   static absl::Duration LifetimeOf(Pass kind);
 
-  explicit Gatekeeper(std::string token) : token_(std::move(token)) {}
+  explicit Gatekeeper(std::string token);
+
+  // A second token, which only reads. It follows from the first.
+  const std::string& read_token() const { return read_token_; }
 
   // `authorization` is "Bearer TOKEN"; an empty `name_space` is the default.
   // Unauthenticated for a bad token, InvalidArgument for a bad namespace.
   absl::StatusOr<Caller> Admit(absl::string_view authorization,
                                absl::string_view name_space) const;
+
+  // The same, for a bare token.
+  absl::StatusOr<Caller> AdmitToken(absl::string_view token,
+                                    absl::string_view name_space) const;
 
   // The result is safe in a URL and in a cookie.
   std::string IssuePass(Pass kind, const Caller& caller, absl::Time now) const;
@@ -39,8 +50,10 @@ class Gatekeeper {
 
  private:
   std::string Sign(Pass kind, absl::string_view claims) const;
+  std::string Mac(absl::string_view message) const;
 
   const std::string token_;
+  const std::string read_token_;
 };
 
 }  // namespace tunebank

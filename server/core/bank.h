@@ -6,11 +6,15 @@
 #include <string>
 #include <utility>
 
+#include "server/core/aliases.h"
 #include "server/core/auth.h"
 #include "server/core/bundles.h"
 #include "server/core/catalog.h"
+#include "server/core/leases.h"
 #include "server/core/results.h"
+#include "server/core/stock_cache.h"
 #include "server/core/traces.h"
+#include "server/core/usage.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"
 
@@ -18,20 +22,28 @@ namespace tunebank {
 
 // The whole core over one engine: all that a door talks to. Thread-safe.
 struct Bank {
-  // `cache_bytes` is shared equally by hot entries and packed bundles.
+  // The hot caches share `cache_bytes`.
   Bank(std::unique_ptr<Engine> opened, std::string token, size_t cache_bytes)
       : gatekeeper(std::move(token)),
         engine(std::move(opened)),
-        entries(*engine, cache_bytes / 2),
-        results(*engine, entries),
+        usage(*engine),
+        entries(*engine, cache_bytes / 8 * 3),
+        aliases(*engine, entries, cache_bytes / 8),
+        results(*engine, entries, aliases, usage),
+        stock(*engine, aliases, usage, cache_bytes / 8),
+        leases(entries),
         catalog(*engine, entries),
-        bundles(*engine, cache_bytes / 2),
+        bundles(*engine, cache_bytes / 8 * 3),
         traces(*engine, entries) {}
 
   const Gatekeeper gatekeeper;
   const std::unique_ptr<Engine> engine;
+  Usage usage;
   EntryTable entries;
+  Aliases aliases;
   Results results;
+  StockCache stock;
+  Leases leases;
   Catalog catalog;
   Bundles bundles;
   Traces traces;

@@ -51,15 +51,13 @@ absl::StatusOr<std::shared_ptr<const Bundles::Packed>> Bundles::Fetch(
                    FormatBundleRef(bundle.name(), bundle.version()));
   const absl::string_view key = name;
   const KeyLocks::Claim claim(packing_, {&key, 1});
-  auto [packed, epoch] = cache_.Find(key);
-  if (packed != nullptr) return packed;
-
-  ASSIGN_OR_RETURN(Packed messages, Pack(caller, bundle));
-  size_t bytes = 0;
-  for (const auto& message : messages) bytes += message.SpaceUsedLong();
-  packed = std::make_shared<const Packed>(std::move(messages));
-  cache_.Fill(key, epoch, packed, bytes);
-  return packed;
+  return cache_.FindOrLoad(
+      key, [&] { return Pack(caller, bundle); },
+      [](const Packed& messages) {
+        size_t bytes = 0;
+        for (const auto& message : messages) bytes += message.SpaceUsedLong();
+        return bytes;
+      });
 }
 
 absl::StatusOr<Bundles::Packed> Bundles::Pack(

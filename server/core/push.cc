@@ -177,6 +177,7 @@ class BundleCommit {
 absl::StatusOr<v1::PushBundleResponse> PushBundle(
     Engine& engine, EntryTable& entries, const Caller& caller,
     MessageSource<v1::PushBundleRequest> next) {
+  RETURN_IF_ERROR(caller.CheckMayWrite());
   v1::PushBundleRequest first;
   if (!next(first) || !first.has_header()) {
     return BadInput("an upload starts with its header");

@@ -12,7 +12,6 @@
 #include "proto/packed_lookup.h"
 #include "proto/selector.h"
 #include "server/core/winner.h"
-#include "storage/counters.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
@@ -20,18 +19,22 @@
 namespace tunebank {
 namespace {
 
-// Lookups in further namespaces go uncounted.
-constexpr size_t kCountedNamespaces = 10'000;
+absl::Status TooManyKeys() {
+  return BadInput("one lookup may ask for ", limits::kKeysPerLookup,
+                  " keys at most");
+}
+
+absl::Status AnswersTooLarge() {
+  return BadInput("the answers are past the limit of ",
+                  FormatBytes(limits::kMessageBytes), "; ask for fewer keys");
+}
 
 // A request's keys, and the environment that each is wanted for.
 struct WantedKeys {
   absl::Status Add(const v1::PackedLookupRequest::Query& query) {
     std::optional<absl::string_view> last_arch;
     for (absl::string_view rest = query.keys(); !rest.empty();) {
-      if (keys.size() == limits::kKeysPerLookup) {
-        return BadInput("one lookup may ask for ", limits::kKeysPerLookup,
-                        " keys at most");
-      }
+      if (keys.size() == limits::kKeysPerLookup) return TooManyKeys();
       const absl::string_view key = rest.substr(0, rest.find('\n'));
       rest.remove_prefix(std::min(key.size() + 1, rest.size()));
       // An arch's spelling can add to the environment.
@@ -73,11 +76,8 @@ absl::StatusOr<v1::PackedLookupResponse> Results::Lookup(
           ++hits;
         }
       }));
-  if (packer.bytes() > limits::kMessageBytes) {
-    return BadInput("the answers are past the limit of ",
-                    FormatBytes(limits::kMessageBytes), "; ask for fewer keys");
-  }
-  CountLookups(caller, hits, wanted.keys.size() - hits);
+  if (packer.bytes() > limits::kMessageBytes) return AnswersTooLarge();
+  usage_.CountLookups(caller, hits, wanted.keys.size() - hits);
   return std::move(packer).Finish();
 }
 
@@ -91,16 +91,45 @@ absl::StatusOr<v1::LookupResponse> Results::Lookup(
   v1::LookupResponse response;
   for (v1::Answer& answer : answers)
     *response.add_answers() = std::move(answer);
+
+  if (request.file_hashes_size() > limits::kKeysPerLookup) return TooManyKeys();
+  size_t bytes = found.configs().size();
+  for (const std::string& file_hash : request.file_hashes()) {
+    const int before = response.unnamed_size();
+    RETURN_IF_ERROR(aliases_.FindUnnamed(caller, file_hash, response));
+    for (int i = before; i < response.unnamed_size(); ++i)
+      bytes += response.unnamed(i).ByteSizeLong();
+    if (bytes > limits::kMessageBytes) return AnswersTooLarge();
+  }
   return response;
 }
 
 absl::StatusOr<v1::PutResponse> Results::Put(const Caller& caller,
                                              const v1::PutRequest& request) {
+  RETURN_IF_ERROR(caller.CheckMayWrite());
+  ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(request.options()));
+  if (request.has_alias()) RETURN_IF_ERROR(CheckAlias(request.alias()));
+  if (request.has_alias() && !request.has_key()) {
+    RETURN_IF_ERROR(
+        aliases_.Set(caller, request.alias(), request.measurement(), origin));
+    return v1::PutResponse();
+  }
   ASSIGN_OR_RETURN(
       const Selector selector,
       Selector::Create(KeyParts::Of(request.key()), request.environment()));
-  ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(request.options()));
-  v1::Measurement measurement = request.measurement();
+  ASSIGN_OR_RETURN(v1::PutResponse response,
+                   PutNamed(caller, selector, request.measurement(), origin));
+  if (request.has_alias() && response.has_winner()) {
+    RETURN_IF_ERROR(aliases_.Name(caller, request.alias(), selector,
+                                  response.winner().measurement().config()));
+  }
+  return response;
+}
+
+absl::StatusOr<v1::PutResponse> Results::PutNamed(const Caller& caller,
+                                                  const Selector& selector,
+                                                  v1::Measurement measurement,
+                                                  const v1::Origin& origin) {
   RETURN_IF_ERROR(Canonicalize(measurement));
   const std::string no_file;
   const ResultRow row = {selector.key().encoded(), &selector.environment(),
@@ -124,29 +153,6 @@ absl::StatusOr<v1::PutResponse> Results::Put(const Caller& caller,
                                      return update.Apply(reader, submit, batch);
                                    }));
   return response;
-}
-
-absl::StatusOr<v1::Stats> Results::GetStats(const Caller& caller) const {
-  ASSIGN_OR_RETURN(v1::Stats stats, ReadCounters(engine_, caller.name_space));
-  const absl::MutexLock lock(&mutex_);
-  const auto found = counts_by_namespace_.find(caller.name_space);
-  if (found != counts_by_namespace_.end()) {
-    stats.set_hits(found->second.hits);
-    stats.set_misses(found->second.misses);
-  }
-  return stats;
-}
-
-void Results::CountLookups(const Caller& caller, uint64_t hits,
-                           uint64_t misses) {
-  const absl::MutexLock lock(&mutex_);
-  if (counts_by_namespace_.size() >= kCountedNamespaces &&
-      !counts_by_namespace_.contains(caller.name_space)) {
-    return;
-  }
-  LookupCounts& counts = counts_by_namespace_[caller.name_space];
-  counts.hits += hits;
-  counts.misses += misses;
 }
 
 }  // namespace tunebank

@@ -1,14 +1,11 @@
 #ifndef TUNEBANK_SERVER_CORE_RESULTS_H_
 #define TUNEBANK_SERVER_CORE_RESULTS_H_
 
-#include <cstdint>
-#include <string>
-
-#include "absl/base/thread_annotations.h"
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
+#include "proto/selector.h"
+#include "server/core/aliases.h"
 #include "server/core/auth.h"
+#include "server/core/usage.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"
@@ -19,9 +16,9 @@ namespace tunebank {
 // requests and their errors.
 class Results {
  public:
-  // Both must outlive this.
-  Results(Engine& engine, EntryTable& entries)
-      : engine_(engine), entries_(entries) {}
+  // All must outlive this.
+  Results(Engine& engine, EntryTable& entries, Aliases& aliases, Usage& usage)
+      : engine_(engine), entries_(entries), aliases_(aliases), usage_(usage) {}
 
   absl::StatusOr<v1::PackedLookupResponse> Lookup(
       const Caller& caller, const v1::PackedLookupRequest& request);
@@ -31,21 +28,16 @@ class Results {
   absl::StatusOr<v1::PutResponse> Put(const Caller& caller,
                                       const v1::PutRequest& request);
 
-  absl::StatusOr<v1::Stats> GetStats(const Caller& caller) const;
-
  private:
-  struct LookupCounts {
-    uint64_t hits = 0;
-    uint64_t misses = 0;
-  };
-
-  void CountLookups(const Caller& caller, uint64_t hits, uint64_t misses);
+  absl::StatusOr<v1::PutResponse> PutNamed(const Caller& caller,
+                                           const Selector& selector,
+                                           v1::Measurement measurement,
+                                           const v1::Origin& origin);
 
   Engine& engine_;
   EntryTable& entries_;
-  mutable absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, LookupCounts> counts_by_namespace_
-      ABSL_GUARDED_BY(mutex_);
+  Aliases& aliases_;
+  Usage& usage_;
 };
 
 }  // namespace tunebank

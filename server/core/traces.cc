@@ -71,6 +71,7 @@ absl::StatusOr<TraceRecord> MakeTraceRecord(absl::string_view name,
 
 absl::StatusOr<v1::TraceInfo> Traces::Add(
     const Caller& caller, MessageSource<v1::AddTraceRequest> next) {
+  RETURN_IF_ERROR(caller.CheckMayWrite());
   v1::AddTraceRequest first;
   if (!next(first) || !first.has_header()) {
     return BadInput("an upload starts with its header");

@@ -60,10 +60,11 @@ class GrpcDoor : public Door {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Door>> OpenGrpcDoor(Bank& bank, Address address,
-                                                   Address web) {
+                                                   OtherDoors doors) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  std::unique_ptr<grpc::Service> service = NewGrpcService(bank, std::move(web));
+  std::unique_ptr<grpc::Service> service =
+      NewGrpcService(bank, std::move(doors));
   grpc::ServerBuilder builder;
   Configure(builder);
   int port = 0;

@@ -10,10 +10,16 @@
 
 namespace tunebank {
 
-// Serves service.proto, gRPC health and reflection. `web` is where sign-in
-// links lead. `bank` must outlive the door. Unavailable if it cannot listen.
+// Where the API sends callers that ask.
+struct OtherDoors {
+  Address redis;
+  Address web;
+};
+
+// Serves service.proto, gRPC health and reflection. `bank` must outlive the
+// door. Unavailable if it cannot listen.
 absl::StatusOr<std::unique_ptr<Door>> OpenGrpcDoor(Bank& bank, Address address,
-                                                   Address web);
+                                                   OtherDoors doors);
 
 }  // namespace tunebank
 

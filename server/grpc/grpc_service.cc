@@ -30,6 +30,13 @@ grpc::Status ToGrpc(const absl::Status& status) {
           Abbreviated(status.message(), 2 * limits::kKiB)};
 }
 
+v1::DoorAddress ToProto(const Address& address) {
+  v1::DoorAddress door;
+  if (!address.IsWildcard()) door.set_host(address.host);
+  door.set_port(address.port);
+  return door;
+}
+
 template <typename Response>
 absl::Status Reply(absl::StatusOr<Response> result, Response* response) {
   ASSIGN_OR_RETURN(*response, std::move(result));
@@ -49,7 +56,8 @@ auto SourceOf(grpc::ServerReader<Message>* reader) {
 
 class GrpcService final : public v1::Tunebank::Service {
  public:
-  GrpcService(Bank& bank, Address web) : bank_(bank), web_(std::move(web)) {}
+  GrpcService(Bank& bank, OtherDoors doors)
+      : bank_(bank), doors_(std::move(doors)) {}
 
   grpc::Status Lookup(ServerContext* context, const v1::LookupRequest* request,
                       v1::LookupResponse* response) override {
@@ -70,6 +78,14 @@ class GrpcService final : public v1::Tunebank::Service {
                    v1::PutResponse* response) override {
     return Serve(context, [&](const Caller& caller) {
       return Reply(bank_.results.Put(caller, *request), response);
+    });
+  }
+
+  grpc::Status Lease(ServerContext* context, const v1::LeaseRequest* request,
+                     v1::LeaseResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.leases.Handle(caller, *request, absl::Now()),
+                   response);
     });
   }
 
@@ -172,7 +188,17 @@ class GrpcService final : public v1::Tunebank::Service {
                         const v1::GetStatsRequest* /*request*/,
                         v1::Stats* response) override {
     return Serve(context, [&](const Caller& caller) {
-      return Reply(bank_.results.GetStats(caller), response);
+      return Reply(bank_.usage.GetStats(caller), response);
+    });
+  }
+
+  grpc::Status GetAccess(ServerContext* context,
+                         const v1::GetAccessRequest* /*request*/,
+                         v1::Access* response) override {
+    return Serve(context, [&](const Caller& /*caller*/) {
+      *response->mutable_redis() = ToProto(doors_.redis);
+      response->set_read_token(bank_.gatekeeper.read_token());
+      return absl::OkStatus();
     });
   }
 
@@ -181,8 +207,7 @@ class GrpcService final : public v1::Tunebank::Service {
                                 v1::SignInLink* response) override {
     return Serve(context, [&](const Caller& caller) {
       constexpr auto kLink = Gatekeeper::Pass::kLink;
-      response->set_port(web_.port);
-      if (!web_.IsWildcard()) response->set_host(web_.host);
+      *response->mutable_web() = ToProto(doors_.web);
       response->set_path("/signin?ticket=" + bank_.gatekeeper.IssuePass(
                                                  kLink, caller, absl::Now()));
       response->set_valid_seconds(
@@ -202,13 +227,13 @@ class GrpcService final : public v1::Tunebank::Service {
   }
 
   Bank& bank_;
-  const Address web_;
+  const OtherDoors doors_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, Address web) {
-  return std::make_unique<GrpcService>(bank, std::move(web));
+std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, OtherDoors doors) {
+  return std::make_unique<GrpcService>(bank, std::move(doors));
 }
 
 }  // namespace tunebank

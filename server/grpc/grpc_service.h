@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "server/core/bank.h"
-#include "util/address.h"
+#include "server/grpc/grpc_door.h"
 
 namespace grpc {
 class Service;
@@ -14,7 +14,7 @@ namespace tunebank {
 
 // The handlers of service.proto. Each admits its caller and hands the request
 // to `bank`, which must outlive the service.
-std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, Address web);
+std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, OtherDoors doors);
 
 }  // namespace tunebank
 

@@ -6,9 +6,9 @@
 #include "proto/names.h"
 #include "server/web/pages.h"
 #include "server/web/templates.h"
-#include "server/web/url.h"
 #include "util/status_macros.h"
 #include "util/text.h"
+#include "util/url.h"
 
 namespace tunebank {
 namespace {
@@ -104,7 +104,7 @@ absl::StatusOr<HttpResponse> SearchPage(const PageRequest& request) {
   ASSIGN_OR_RETURN(const v1::ListEntriesResponse page,
                    request.bank.catalog.ListEntries(request.caller, listing));
   ASSIGN_OR_RETURN(const v1::Stats stats,
-                   request.bank.results.GetStats(request.caller));
+                   request.bank.usage.GetStats(request.caller));
 
   ValueList rows;
   for (const v1::Entry& entry : page.entries())

@@ -1,25 +1,16 @@
 #include "server/web/http_server.h"
 
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
 #include <chrono>
-#include <thread>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "proto/limits.h"
-#include "server/web/url.h"
-#include "util/status_macros.h"
+#include "server/net/tcp_server.h"
+#include "util/url.h"
 
 namespace tunebank {
 namespace {
@@ -34,18 +25,6 @@ constexpr int kThreads = 4;
 constexpr std::chrono::seconds kIdleTime(30);
 // Room for the longest key, percent-encoded, in the target and the referrer.
 constexpr uint32_t kHeaderBytes = 160 * limits::kKiB;
-
-absl::StatusOr<tcp::acceptor> Listen(asio::io_context& context,
-                                     const Address& address) {
-  try {
-    return tcp::acceptor(
-        context, *tcp::resolver(context).resolve(address.host,
-                                                 std::to_string(address.port)));
-  } catch (const boost::system::system_error& error) {
-    return absl::UnavailableError(absl::StrCat(
-        "cannot listen on ", address.ToString(), ": ", error.code().message()));
-  }
-}
 
 HttpResponse PlainError(int status, std::string message) {
   return {.status = status,
@@ -107,7 +86,6 @@ asio::awaitable<bool> Respond(beast::tcp_stream& stream,
 // Ends by exception when the peer closes, idles or sends something else.
 asio::awaitable<void> Converse(beast::tcp_stream stream,
                                const HttpHandler& handler) {
-  stream.socket().set_option(tcp::no_delay(true));
   beast::flat_buffer buffer;
   for (bool more = true; more;) {
     http::request_parser<http::empty_body> parser;
@@ -119,52 +97,6 @@ asio::awaitable<void> Converse(beast::tcp_stream stream,
     more = more && parser.is_done();
   }
 }
-
-class HttpServer : public Door {
- public:
-  explicit HttpServer(HttpHandler handler) : handler_(std::move(handler)) {}
-
-  ~HttpServer() override {
-    context_.stop();
-    for (std::thread& thread : threads_) thread.join();
-  }
-
-  absl::Status Start(const Address& address) {
-    ASSIGN_OR_RETURN(tcp::acceptor acceptor, Listen(context_, address));
-    address_ = {address.host, acceptor.local_endpoint().port()};
-    asio::co_spawn(context_, Accept(std::move(acceptor)), asio::detached);
-    for (int i = 0; i < kThreads; ++i) {
-      threads_.emplace_back([this] { context_.run(); });
-    }
-    return absl::OkStatus();
-  }
-
-  const Address& address() const override { return address_; }
-
- private:
-  asio::awaitable<void> Accept(tcp::acceptor acceptor) {
-    while (true) {
-      tcp::socket socket(asio::make_strand(context_));
-      boost::system::error_code error;
-      co_await acceptor.async_accept(
-          socket, asio::redirect_error(use_awaitable, error));
-      if (error) {  // Out of descriptors, most likely.
-        asio::steady_timer pause(context_, std::chrono::milliseconds(100));
-        co_await pause.async_wait(use_awaitable);
-        continue;
-      }
-      const auto strand = socket.get_executor();
-      asio::co_spawn(strand,
-                     Converse(beast::tcp_stream(std::move(socket)), handler_),
-                     asio::detached);
-    }
-  }
-
-  const HttpHandler handler_;
-  Address address_;
-  asio::io_context context_;
-  std::vector<std::thread> threads_;
-};
 
 std::string ValueOrEmpty(const std::map<std::string, std::string>& values,
                          const std::string& name) {
@@ -194,14 +126,10 @@ std::string HttpRequest::Cookie(absl::string_view name) const {
 
 absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Address& address,
                                                 HttpHandler handler) {
-  auto server = std::make_unique<HttpServer>(std::move(handler));
-  RETURN_IF_ERROR(server->Start(address));
-  return server;
-}
-
-absl::Status CheckCanListen(const Address& address) {
-  asio::io_context context;
-  return Listen(context, address).status();
+  return ServeTcp(
+      address, kThreads, [handler = std::move(handler)](tcp::socket socket) {
+        return Converse(beast::tcp_stream(std::move(socket)), handler);
+      });
 }
 
 }  // namespace tunebank

@@ -45,9 +45,6 @@ using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
 absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Address& address,
                                                 HttpHandler handler);
 
-// Unavailable, with the system's reason, if nothing could listen there now.
-absl::Status CheckCanListen(const Address& address);
-
 }  // namespace tunebank
 
 #endif  // TUNEBANK_SERVER_WEB_HTTP_SERVER_H_

@@ -11,10 +11,10 @@
 #include "proto/limits.h"
 #include "server/web/pages.h"
 #include "server/web/templates.h"
-#include "server/web/url.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
+#include "util/url.h"
 
 namespace tunebank {
 namespace {

@@ -59,8 +59,9 @@ std::string EncodeCounter(int64_t count);
 int64_t DecodeCounter(absl::string_view value);
 
 // Reads. Thread-safe. Each call sees every batch whole or not at all.
-// Errors: DataLoss for damaged data, Unavailable for any other failure, and
-// whatever a visitor returns. Views passed to a visitor last for that visit.
+// Errors: DataLoss for damaged data, ResourceExhausted for a full disk,
+// Unavailable for any other failure, and whatever a visitor returns. Views
+// passed to a visitor last for that visit.
 class Reader {
  public:
   virtual ~Reader() = default;

@@ -36,6 +36,7 @@ absl::string_view ToView(const rocksdb::Slice& slice) {
 absl::Status ToStatus(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   return {status.IsCorruption() ? absl::StatusCode::kDataLoss
+          : status.IsNoSpace()  ? absl::StatusCode::kResourceExhausted
                                 : absl::StatusCode::kUnavailable,
           "storage: " + status.ToString()};
 }

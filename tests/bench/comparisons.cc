@@ -42,9 +42,10 @@ class Arena {
                          "--appendonly", "yes", "--appendfsync", "always",
                          "--save", "", "--auto-aof-rewrite-percentage", "0"},
                         folder / "valkey.log"),
-        tunebankd_({programs_ / "tunebankd", "--data", folder / "data",
-                    "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"},
-                   folder / "tunebankd.log"),
+        tunebankd_(
+            {programs_ / "tunebankd", "--data", folder / "data", "--grpc",
+             "127.0.0.1:0", "--redis", "127.0.0.1:0", "--http", "127.0.0.1:0"},
+            folder / "tunebankd.log"),
         empty_process_({self_, "--serve-empty", empty_address_},
                        folder / "empty.log"),
         valkey_(valkey_port_) {

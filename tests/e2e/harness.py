@@ -25,8 +25,8 @@ def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-def daemon_command(data, grpc="127.0.0.1:0", http="127.0.0.1:0"):
-    return [BIN / "tunebankd", "--data", data, "--grpc", grpc, "--http", http]
+def daemon_command(data, grpc="127.0.0.1:0", redis="127.0.0.1:0", http="127.0.0.1:0"):
+    return [BIN / "tunebankd", "--data", data, "--grpc", grpc, "--redis", redis, "--http", http]
 
 
 class Server:

@@ -39,7 +39,7 @@ def test_a_second_server_on_the_same_folder_is_refused(server):
     server.run("stats")
 
 
-@pytest.mark.parametrize("door", ["grpc", "http"])
+@pytest.mark.parametrize("door", ["grpc", "redis", "http"])
 def test_a_second_server_on_the_same_port_is_refused(server, tmp_path, door):
     address = server.connection[door]
     message = refusal_of(tmp_path / "second", **{door: address})

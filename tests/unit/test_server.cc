@@ -7,6 +7,7 @@ namespace tunebank {
 void TestServer::Start() {
   server_ = Server::Start({.data = folder_.path(),
                            .grpc = grpc_,
+                           .redis = {"127.0.0.1", 0},
                            .http = {"127.0.0.1", 0},
                            .cache_mib = 4})
                 .value();

@@ -1,4 +1,4 @@
-#include "server/web/url.h"
+#include "util/url.h"
 
 #include <boost/url.hpp>
 #include <boost/url/src.hpp>  // Boost 1.81 has no compiled form of this library.

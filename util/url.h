@@ -1,5 +1,5 @@
-#ifndef TUNEBANK_SERVER_WEB_URL_H_
-#define TUNEBANK_SERVER_WEB_URL_H_
+#ifndef TUNEBANK_UTIL_URL_H_
+#define TUNEBANK_UTIL_URL_H_
 
 #include <map>
 #include <string>
@@ -26,4 +26,4 @@ std::string PercentEncode(absl::string_view text);
 
 }  // namespace tunebank
 
-#endif  // TUNEBANK_SERVER_WEB_URL_H_
+#endif  // TUNEBANK_UTIL_URL_H_

@@ -1,0 +1,2 @@
+add_executable(example_compiler compiler.cc)
+target_link_libraries(example_compiler PRIVATE tunebank::client)

@@ -1,0 +1,161 @@
+#include "server/core/aliases.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "proto/limits.h"
+#include "proto/measurement.h"
+#include "server/core/winner.h"
+#include "util/errors.h"
+#include "util/status_macros.h"
+
+namespace tunebank {
+namespace {
+
+template <typename Targets>
+auto FindTarget(Targets& targets, const v1::Alias& alias) {
+  return std::find_if(targets.begin(), targets.end(),
+                      [&](const AliasRecord::Target& target) {
+                        return target.tuning_hash() == alias.tuning_hash();
+                      });
+}
+
+}  // namespace
+
+bool IsHexHash(absl::string_view text) {
+  return text.size() == 64 && std::all_of(text.begin(), text.end(), [](char c) {
+           return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+         });
+}
+
+absl::Status CheckAlias(const v1::Alias& alias) {
+  if (IsHexHash(alias.file_hash()) && IsHexHash(alias.tuning_hash()))
+    return absl::OkStatus();
+  return BadInput(
+      "an alias is two hashes, each of 64 lower-case hexadecimal digits");
+}
+
+absl::StatusOr<std::optional<std::string>> Aliases::Get(
+    const Caller& caller, const v1::Alias& alias) {
+  ASSIGN_OR_RETURN(const auto record,
+                   table_.Find(caller.name_space, alias.file_hash()));
+  const auto target = FindTarget(record->targets(), alias);
+  if (target == record->targets().end()) return std::nullopt;
+  return ConfigOf(caller, alias.file_hash(), *target);
+}
+
+absl::Status Aliases::FindUnnamed(const Caller& caller,
+                                  const std::string& file_hash,
+                                  v1::LookupResponse& response) {
+  ASSIGN_OR_RETURN(const auto record,
+                   table_.Find(caller.name_space, file_hash));
+  for (const AliasRecord::Target& target : record->targets()) {
+    if (!target.key().empty()) continue;
+    ASSIGN_OR_RETURN(std::optional<std::string> config,
+                     ConfigOf(caller, file_hash, target));
+    if (!config.has_value()) continue;
+    v1::LookupResponse::Unnamed& result = *response.add_unnamed();
+    result.mutable_alias()->set_file_hash(file_hash);
+    result.mutable_alias()->set_tuning_hash(target.tuning_hash());
+    result.set_config(*std::move(config));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Aliases::Set(const Caller& caller, const v1::Alias& alias,
+                          v1::Measurement measurement, v1::Origin origin) {
+  RETURN_IF_ERROR(Canonicalize(measurement));
+  origin.set_mode(v1::MODE_REPLACE);
+  const Environment nothing_known;
+  const std::string no_file;
+  return Edit(caller, alias, [&](State& state) {
+    const ResultRow row = {state.unnamed_key.encoded(), &nothing_known,
+                           &measurement, &no_file};
+    state.target.emplace();
+    return Submit({&row, 1}, origin, state.unnamed.version(),
+                  FindOrAddEntry(state.unnamed, nothing_known),
+                  [](v1::Verdict) {});
+  });
+}
+
+absl::Status Aliases::Name(const Caller& caller, const v1::Alias& alias,
+                           const Selector& selector,
+                           const std::string& config) {
+  return Edit(caller, alias, [&](State& state) {
+    const v1::Submission* unnamed = state.unnamed.entries().empty()
+                                        ? nullptr
+                                        : WinnerOf(state.unnamed.entries(0));
+    const bool same_result =
+        unnamed != nullptr && unnamed->measurement().config() == config;
+    if (state.target.has_value() && !same_result) return false;
+    state.target.emplace();
+    state.target->set_key(selector.key().encoded());
+    state.target->set_environment_id(selector.environment().id());
+    if (same_result) state.unnamed.clear_entries();
+    return true;
+  });
+}
+
+absl::StatusOr<bool> Aliases::Delete(const Caller& caller,
+                                     const v1::Alias& alias) {
+  bool existed = false;
+  RETURN_IF_ERROR(Edit(caller, alias, [&](State& state) {
+    existed = std::exchange(state.target, std::nullopt).has_value();
+    state.unnamed.clear_entries();
+    return existed;
+  }));
+  return existed;
+}
+
+absl::Status Aliases::Edit(const Caller& caller, const v1::Alias& alias,
+                           absl::FunctionRef<bool(State&)> edit) {
+  const Key key = Key::Unnamed(alias.file_hash(), alias.tuning_hash());
+  const EntryTable::Update entry(entries_, caller.name_space, {key.encoded()});
+  const AliasTable::Update aliases(table_, caller.name_space,
+                                   alias.file_hash());
+  const auto decide = [&](const Reader& reader, Batch& batch) {
+    ASSIGN_OR_RETURN(AliasRecord record, aliases.Read(reader));
+    auto& targets = *record.mutable_targets();
+    const auto edit_both = [&](size_t /*index*/, KeyRecord& unnamed) {
+      State state = {std::nullopt, key, unnamed};
+      if (const auto old = FindTarget(targets, alias); old != targets.end()) {
+        state.target = *old;
+        targets.erase(old);
+      }
+      if (!edit(state)) return false;
+      if (state.target.has_value()) {
+        state.target->set_tuning_hash(alias.tuning_hash());
+        *targets.Add() = *std::move(state.target);
+      }
+      aliases.Write(record, batch);
+      return true;
+    };
+    RETURN_IF_ERROR(entry.Apply(reader, edit_both, batch));
+    return targets.size() <= limits::kAliasesPerFile
+               ? absl::OkStatus()
+               : BadInput("a kernel's file may have ", limits::kAliasesPerFile,
+                          " aliases at most");
+  };
+  return engine_.Transact({aliases.guarded(), entry.guarded().front()}, decide);
+}
+
+absl::StatusOr<std::optional<std::string>> Aliases::ConfigOf(
+    const Caller& caller, absl::string_view file_hash,
+    const AliasRecord::Target& target) {
+  const std::string key =
+      target.key().empty()
+          ? Key::Unnamed(file_hash, target.tuning_hash()).encoded()
+          : target.key();
+  std::optional<std::string> config;
+  RETURN_IF_ERROR(entries_.FindWinners(
+      caller.name_space, {key},
+      [&](size_t /*index*/, absl::Span<const Offer> winners) {
+        for (const Offer& winner : winners) {
+          if (winner.environment->id() == target.environment_id())
+            config.emplace(winner.config);
+        }
+      }));
+  return config;
+}
+
+}  // namespace tunebank

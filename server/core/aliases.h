@@ -1,0 +1,79 @@
+#ifndef TUNEBANK_SERVER_CORE_ALIASES_H_
+#define TUNEBANK_SERVER_CORE_ALIASES_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "proto/selector.h"
+#include "server/core/auth.h"
+#include "storage/alias_table.h"
+#include "storage/entry_table.h"
+#include "tunebank/v1/service.pb.h"
+
+namespace tunebank {
+
+// Whether `text` is a SHA-256 in lower-case hexadecimal, as an alias's parts
+// are.
+bool IsHexHash(absl::string_view text);
+
+// InvalidArgument unless both parts are such hashes.
+absl::Status CheckAlias(const v1::Alias& alias);
+
+// Results by Inductor's own names for them. An alias stands for one entry: a
+// plug-in's or, for what stock PyTorch stored, an unnamed entry of its own.
+// Thread-safe. Aliases must have passed CheckAlias; errors are the engine's.
+class Aliases {
+ public:
+  // Both must outlive this.
+  Aliases(Engine& engine, EntryTable& entries, size_t cache_bytes)
+      : engine_(engine), entries_(entries), table_(engine, cache_bytes) {}
+
+  // The winner's config, whatever its environment.
+  absl::StatusOr<std::optional<std::string>> Get(const Caller& caller,
+                                                 const v1::Alias& alias);
+
+  // Adds the results with this file hash that no plug-in has named.
+  absl::Status FindUnnamed(const Caller& caller, const std::string& file_hash,
+                           v1::LookupResponse& response);
+
+  // Makes the alias stand for its unnamed entry, with this winner. A named
+  // entry is left alone, since the writer's environment is unknown.
+  absl::Status Set(const Caller& caller, const v1::Alias& alias,
+                   v1::Measurement measurement, v1::Origin origin);
+
+  // Makes the alias stand for the entry of `selector`, whose winner is
+  // `config`, if the alias is new or its unnamed entry has that very config.
+  absl::Status Name(const Caller& caller, const v1::Alias& alias,
+                    const Selector& selector, const std::string& config);
+
+  // Removes the alias and its unnamed entry. Returns whether there was one.
+  absl::StatusOr<bool> Delete(const Caller& caller, const v1::Alias& alias);
+
+ private:
+  // What an alias stands for, as a transaction sees it.
+  struct State {
+    std::optional<AliasRecord::Target> target;
+    const Key& unnamed_key;
+    KeyRecord& unnamed;
+  };
+
+  // Lets `edit` change an alias's state, and stores it if that returns true.
+  absl::Status Edit(const Caller& caller, const v1::Alias& alias,
+                    absl::FunctionRef<bool(State&)> edit);
+
+  absl::StatusOr<std::optional<std::string>> ConfigOf(
+      const Caller& caller, absl::string_view file_hash,
+      const AliasRecord::Target& target);
+
+  Engine& engine_;
+  EntryTable& entries_;
+  AliasTable table_;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_ALIASES_H_

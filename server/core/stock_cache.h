@@ -1,0 +1,48 @@
+#ifndef TUNEBANK_SERVER_CORE_STOCK_CACHE_H_
+#define TUNEBANK_SERVER_CORE_STOCK_CACHE_H_
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "server/core/aliases.h"
+#include "server/core/auth.h"
+#include "server/core/usage.h"
+#include "storage/blob_table.h"
+
+namespace tunebank {
+
+// The key-value store that unmodified PyTorch expects. Inductor's autotune
+// results become entries, and all else is a blob. Values come back byte for
+// byte. Thread-safe. InvalidArgument for a key past its limit; PermissionDenied
+// for a write by a reader.
+class StockCache {
+ public:
+  using Value = std::shared_ptr<const std::optional<std::string>>;
+
+  // All three must outlive this.
+  StockCache(Engine& engine, Aliases& aliases, Usage& usage, size_t cache_bytes)
+      : aliases_(aliases), usage_(usage), blobs_(engine, cache_bytes) {}
+
+  absl::StatusOr<Value> Get(const Caller& caller, absl::string_view key);
+
+  // InvalidArgument for a value that would crash a reader, or make it write
+  // outside its cache folder.
+  absl::Status Set(const Caller& caller, absl::string_view key,
+                   absl::string_view value);
+
+  // Returns whether there was a value.
+  absl::StatusOr<bool> Delete(const Caller& caller, absl::string_view key);
+
+ private:
+  Aliases& aliases_;
+  Usage& usage_;
+  BlobTable blobs_;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_STOCK_CACHE_H_

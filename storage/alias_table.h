@@ -1,0 +1,55 @@
+#ifndef TUNEBANK_STORAGE_ALIAS_TABLE_H_
+#define TUNEBANK_STORAGE_ALIAS_TABLE_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "storage/engine/engine.h"
+#include "storage/hot_cache.h"
+#include "storage/records.pb.h"
+
+namespace tunebank {
+
+// Inductor's aliases, and a hot cache of them. One record has all that share a
+// file hash, because only that hash is known in time to prefetch. Thread-safe.
+// Errors are the engine's.
+class AliasTable {
+ public:
+  // `engine` must outlive the table, and be written through no other one.
+  AliasTable(const Engine& engine, size_t cache_bytes)
+      : engine_(engine), cache_(cache_bytes, /*shards=*/16) {}
+
+  // An unknown hash has a record with no targets.
+  absl::StatusOr<std::shared_ptr<const AliasRecord>> Find(
+      absl::string_view name_space, absl::string_view file_hash);
+
+  // A change to one record, with the same rules as EntryTable::Update.
+  class Update {
+   public:
+    Update(AliasTable& table, absl::string_view name_space,
+           absl::string_view file_hash);
+    Update(const Update&) = delete;
+    Update& operator=(const Update&) = delete;
+    ~Update() { table_.cache_.Invalidate(key_); }
+
+    absl::string_view guarded() const { return key_; }
+
+    absl::StatusOr<AliasRecord> Read(const Reader& reader) const;
+    void Write(const AliasRecord& record, Batch& batch) const;
+
+   private:
+    AliasTable& table_;
+    const std::string key_;
+  };
+
+ private:
+  const Engine& engine_;
+  HotCache<AliasRecord> cache_;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_STORAGE_ALIAS_TABLE_H_

@@ -1,0 +1,84 @@
+#include "storage/blob_table.h"
+
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "proto/limits.h"
+#include "storage/counters.h"
+#include "storage/records.h"
+#include "util/compression.h"
+
+namespace tunebank {
+namespace {
+
+// A larger value is a chunk, under its record's key.
+constexpr size_t kInlineBlobBytes = 4 * limits::kKiB;
+
+std::string BlobKey(absl::string_view name_space, absl::string_view name) {
+  return absl::StrCat(TablePrefix(Table::kBlobs, name_space), name);
+}
+
+bool IsChunk(const BlobRecord& record) {
+  return record.size_bytes() != record.value().size();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const BlobTable::Value>> BlobTable::Get(
+    absl::string_view name_space, absl::string_view name) {
+  const std::string key = BlobKey(name_space, name);
+  return cache_.FindOrLoad(
+      key, [&] { return Load(key); },
+      [](const Value& value) { return value.has_value() ? value->size() : 0; });
+}
+
+absl::StatusOr<bool> BlobTable::Set(absl::string_view name_space,
+                                    absl::string_view name,
+                                    std::optional<absl::string_view> value) {
+  const std::string key = BlobKey(name_space, name);
+  const absl::string_view bytes = value.value_or("");
+  BlobRecord record;
+  record.set_size_bytes(bytes.size());
+  if (bytes.size() <= kInlineBlobBytes)
+    record.set_value(bytes.data(), bytes.size());
+  const std::string frame = IsChunk(record) ? Compress(bytes) : "";
+
+  bool existed = false;
+  const absl::Cleanup forget = [&] { cache_.Invalidate(key); };
+  RETURN_IF_ERROR(engine_.Transact({key}, [&](const Reader& reader,
+                                              Batch& batch) {
+    ASSIGN_OR_RETURN(const auto stored, GetRecord<BlobRecord>(reader, key));
+    existed = stored.has_value();
+    const BlobRecord& old = existed ? *stored : BlobRecord::default_instance();
+    if (value.has_value()) {
+      batch.Put(Space::kRecords, key, record.SerializeAsString());
+    } else if (existed) {
+      batch.Delete(Space::kRecords, key);
+    }
+    if (IsChunk(record)) {
+      batch.Put(Space::kChunks, key, frame);
+    } else if (IsChunk(old)) {
+      batch.Delete(Space::kChunks, key);
+    }
+    CountBlobs(name_space, (value.has_value() ? 1 : 0) - (existed ? 1 : 0),
+               std::ssize(bytes) - static_cast<int64_t>(old.size_bytes()),
+               batch);
+    return absl::OkStatus();
+  }));
+  return existed;
+}
+
+absl::StatusOr<BlobTable::Value> BlobTable::Load(const std::string& key) const {
+  const std::unique_ptr<Reader> snapshot = engine_.NewSnapshot();
+  ASSIGN_OR_RETURN(std::optional<BlobRecord> record,
+                   GetRecord<BlobRecord>(*snapshot, key));
+  if (!record.has_value()) return Value();
+  if (!IsChunk(*record)) return Value(std::move(*record->mutable_value()));
+  ASSIGN_OR_RETURN(const Value frame, snapshot->Get(Space::kChunks, key));
+  ASSIGN_OR_RETURN(std::string bytes,
+                   Decompress(frame.value_or(""), record->size_bytes()));
+  return Value(std::move(bytes));
+}
+
+}  // namespace tunebank
