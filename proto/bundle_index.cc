@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "proto/limits.h"
+#include "proto/measurement.h"
+#include "util/hash.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -15,7 +17,17 @@ using Ends = google::protobuf::RepeatedField<uint32_t>;
 // Fills one block, storing each environment and config once.
 class BlockPacker {
  public:
-  void Add(const ResultRow& row, const v1::Environment& environment) {
+  void Add(ResultRows entry) {
+    const ResultRow& row = entry.front();
+    v1::Environment environment = row.environment->proto();
+    for (const ResultRow& each : entry)
+      AddRequirements(each.environment->proto(), environment);
+    const ResultRow* best = BestRow(entry);
+    if (best == nullptr) AddBarred(entry);
+    const v1::Measurement& winner = best == nullptr
+                                        ? v1::Measurement::default_instance()
+                                        : *best->measurement;
+
     block_.mutable_keys()->append(row.key.data(), row.key.size());
     block_.add_key_ends(block_.keys().size());
 
@@ -27,7 +39,7 @@ class BlockPacker {
     }
     block_.add_environment_indexes(environment_slot->second);
 
-    const std::string& config = row.measurement->config();
+    const std::string& config = winner.config();
     const auto [config_slot, new_config] =
         configs_.try_emplace(config, configs_.size());
     if (new_config) {
@@ -35,7 +47,7 @@ class BlockPacker {
       block_.add_config_ends(block_.configs().size());
     }
     block_.add_config_indexes(config_slot->second);
-    block_.add_times_us(row.measurement->time_us());
+    block_.add_times_us(winner.time_us());
   }
 
   bool IsFull() const {
@@ -47,6 +59,17 @@ class BlockPacker {
   v1::IndexBlock Finish() && { return std::move(block_); }
 
  private:
+  void AddBarred(ResultRows entry) {
+    auto& hashes =
+        *(*block_.mutable_barred())[block_.key_ends_size()].mutable_hashes();
+    for (const ResultRow& row : entry) {
+      ForEachFailedConfig(*row.measurement, [&](absl::string_view config) {
+        hashes.Add(StableHash(config));
+      });
+    }
+    std::sort(hashes.begin(), hashes.end());
+  }
+
   v1::IndexBlock block_;
   absl::flat_hash_map<std::string, uint32_t> environments_;
   size_t environment_bytes_ = 0;
@@ -76,16 +99,8 @@ std::vector<v1::IndexBlock> PackIndex(ResultRows sorted_rows) {
   std::vector<v1::IndexBlock> blocks;
   do {
     BlockPacker packer;
-    while (!sorted_rows.empty() && !packer.IsFull()) {
-      const ResultRows entry = TakeEntry(sorted_rows);
-      const ResultRow* best = BestRow(entry);
-      if (best == nullptr) continue;
-      v1::Environment environment = best->environment->proto();
-      for (const ResultRow& row : entry) {
-        AddRequirements(row.environment->proto(), environment);
-      }
-      packer.Add(*best, environment);
-    }
+    while (!sorted_rows.empty() && !packer.IsFull())
+      packer.Add(TakeEntry(sorted_rows));
     blocks.push_back(std::move(packer).Finish());
   } while (!sorted_rows.empty());
   return blocks;
@@ -124,11 +139,13 @@ absl::Status BundleIndex::AddBlock(const v1::IndexBlock& block) {
     environments_.push_back(Environment::FromCanonical(environment));
   }
   for (int i = 0; i < count; ++i) {
-    const Offer& offer = offers_.emplace_back(
+    Offer& offer = offers_.emplace_back(
         Offer{&environments_[first_environment + block.environment_indexes(i)],
               PieceAt(block.configs(), block.config_ends(),
                       static_cast<int>(block.config_indexes(i))),
               block.times_us(i)});
+    if (offer.config.empty() && block.barred().contains(i))
+      offer.barred = block.barred().at(i).hashes();
     absl::Span<const Offer>& offers =
         offers_by_key_[PieceAt(block.keys(), block.key_ends(), i)];
     if (!offers.empty() && offers.end() != &offer) return malformed();

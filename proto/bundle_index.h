@@ -37,7 +37,7 @@ class BundleIndex {
                                          : found->second;
   }
 
-  // The number of winners.
+  // The number of entries.
   size_t size() const { return offers_.size(); }
 
  private:

@@ -1,11 +1,13 @@
 #include "proto/match.h"
 
+#include <algorithm>
 #include <string>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "util/hash.h"
 
 namespace tunebank {
 namespace {
@@ -133,17 +135,27 @@ std::string DescribeOffer(const Offer& offer) {
 
 const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
                    Fallback fallback, v1::Answer& answer) {
+  absl::Span<const uint64_t> barred;
   for (const Offer& offer : offers) {
-    if (offer.environment->id() == wanted.id()) {
-      answer.set_match(v1::MATCH_EXACT);
-      return &offer;
-    }
+    if (offer.environment->id() != wanted.id()) continue;
+    barred = offer.barred;
+    if (offer.config.empty()) break;
+    answer.set_match(v1::MATCH_EXACT);
+    return &offer;
   }
 
   const Offer* closest = nullptr;
   const Offer* rival = nullptr;  // As close, but with another config.
   Comparison best;
   for (const Offer& offer : offers) {
+    if (offer.config.empty()) continue;
+    if (!barred.empty() && std::binary_search(barred.begin(), barred.end(),
+                                              StableHash(offer.config))) {
+      if (answer.differences().empty())
+        answer.add_differences(absl::StrCat(
+            "the config of ", DescribeOffer(offer), " has failed here"));
+      continue;
+    }
     const Comparison comparison = Comparer().Run(*offer.environment, wanted);
     if (closest == nullptr || comparison.Closeness() > best.Closeness()) {
       std::tie(closest, rival, best) = std::tuple(&offer, nullptr, comparison);
@@ -153,6 +165,7 @@ const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
     }
   }
   if (closest == nullptr) return nullptr;
+  answer.clear_differences();
 
   if (best.IsCompatible() && rival != nullptr) {
     answer.set_match(v1::MATCH_AMBIGUOUS);

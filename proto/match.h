@@ -4,6 +4,8 @@
 #ifndef TUNEBANK_PROTO_MATCH_H_
 #define TUNEBANK_PROTO_MATCH_H_
 
+#include <cstdint>
+
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "proto/environment.h"
@@ -11,11 +13,14 @@
 
 namespace tunebank {
 
-// An entry's winner. Its owner keeps what it points to alive.
+// What lookups need of an entry. Its owner keeps what it points to alive.
 struct Offer {
   const Environment* environment = nullptr;
-  absl::string_view config;
+  absl::string_view config;  // Empty if the entry has no winner.
   double time_us = 0;
+  // Only if it has none: the sorted StableHash of each config that failed
+  // there.
+  absl::Span<const uint64_t> barred;
 };
 
 enum class Fallback { kRefuse, kAllow };

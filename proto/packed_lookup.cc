@@ -78,8 +78,9 @@ bool AnswerPacker::Answer(size_t index, absl::Span<const Offer> offers,
   if (response_.explanations().empty() ||
       !SameExplanation(explanation_, *response_.explanations().rbegin())) {
     *response_.add_explanations() = explanation_;
-    explanation_bytes_ += explanation_.ByteSizeLong();
+    last_explanation_bytes_ = explanation_.ByteSizeLong();
   }
+  explanation_bytes_ += last_explanation_bytes_;
   const auto place = static_cast<int>(index);
   response_.set_explanation_indexes(place, response_.explanations_size() - 1);
   if (offer == nullptr) return false;

@@ -32,7 +32,7 @@ class AnswerPacker {
   bool Answer(size_t index, absl::Span<const Offer> offers,
               const Environment& wanted, Fallback fallback);
 
-  // Roughly what the answers so far take.
+  // Roughly what the answers so far take when unpacked.
   size_t bytes() const {
     return response_.configs().size() + explanation_bytes_;
   }
@@ -42,6 +42,7 @@ class AnswerPacker {
  private:
   v1::PackedLookupResponse response_;
   v1::Answer explanation_;
+  size_t last_explanation_bytes_ = 0;
   size_t explanation_bytes_ = 0;
 };
 

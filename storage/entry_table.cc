@@ -45,26 +45,35 @@ absl::Status CheckLimits(const KeyRecord& record, size_t bytes,
 struct EntryTable::Winners {
   explicit Winners(const KeyRecord& record) {
     size_t config_bytes = 0;
-    for (const EntryRecord& entry : record.entries()) {
-      if (const v1::Submission* winner = WinnerOf(entry)) {
-        config_bytes += winner->measurement().config().size();
-      }
-    }
-    // Neither moves after this, so the offers can point into them.
-    configs.reserve(config_bytes);
-    environments.reserve(record.entries_size());
-    bytes = sizeof(Winners) + config_bytes;
-
+    size_t barred_count = 0;
     for (const EntryRecord& entry : record.entries()) {
       const v1::Submission* winner = WinnerOf(entry);
-      if (winner == nullptr) continue;
-      const Environment& environment = environments.emplace_back(
+      config_bytes +=
+          winner == nullptr ? 0 : winner->measurement().config().size();
+      barred_count += winner == nullptr ? entry.barred_size() : 0;
+    }
+    // None of these moves after this, so the offers can point into them.
+    configs.reserve(config_bytes);
+    barred.reserve(barred_count);
+    environments.reserve(record.entries_size());
+    bytes = sizeof(Winners) + config_bytes + barred_count * sizeof(uint64_t);
+
+    for (const EntryRecord& entry : record.entries()) {
+      Offer& offer = offers.emplace_back();
+      offer.environment = &environments.emplace_back(
           Environment::FromCanonical(entry.environment()));
-      const size_t start = configs.size();
-      configs += winner->measurement().config();
-      offers.push_back({&environment, absl::string_view(configs).substr(start),
-                        winner->measurement().time_us()});
-      bytes += sizeof(Offer) + environment.EstimatedBytes();
+      bytes += sizeof(Offer) + offer.environment->EstimatedBytes();
+      if (const v1::Submission* winner = WinnerOf(entry)) {
+        const size_t start = configs.size();
+        offer.config =
+            absl::string_view(configs.append(winner->measurement().config()))
+                .substr(start);
+        offer.time_us = winner->measurement().time_us();
+      } else {
+        barred.insert(barred.end(), entry.barred().begin(),
+                      entry.barred().end());
+        offer.barred = absl::MakeSpan(barred).last(entry.barred_size());
+      }
     }
   }
   Winners(const Winners&) = delete;
@@ -73,6 +82,7 @@ struct EntryTable::Winners {
   absl::InlinedVector<Offer, 1> offers;
   absl::InlinedVector<Environment, 1> environments;
   std::string configs;
+  std::vector<uint64_t> barred;
   size_t bytes = 0;
 };
 

@@ -14,6 +14,20 @@ namespace {
 
 constexpr char kSelectorGroup[] = "Selector";
 
+// These checks return what is wrong with a value, or nothing.
+std::string NotEmpty(const std::string& value) {
+  return value.empty()   ? "the value is empty"
+         : IsUtf8(value) ? ""
+                         : "the value is not UTF-8";
+}
+
+// CLI11 would read "0120" as octal.
+std::string IsPlainCount(const std::string& value) {
+  return IsDigits(value) && value.front() != '0'
+             ? ""
+             : "write a number above 0, like 132";
+}
+
 // A flag that may repeat, and whose values are NAME=VALUE.
 CLI::Option* AddPairs(CLI::App& command, const std::string& flag,
                       std::map<std::string, std::string>& pairs,
@@ -105,7 +119,10 @@ class CommandLine {
     Selector::Spec& spec = flags_.selector;
     const auto add = [&](const std::string& flag, auto& value,
                          const std::string& help) {
-      return command.add_option(flag, value, help)->group(kSelectorGroup);
+      // An empty value is an unset shell variable, and would widen the result.
+      return command.add_option(flag, value, help)
+          ->group(kSelectorGroup)
+          ->check(NotEmpty);
     };
     add("--producer", spec.producer,
         "aiter, tunableop, vllm, sglang, or your own (custom)");
@@ -115,7 +132,8 @@ class CommandLine {
     add("--arch", spec.arch, "sm90, gfx1250, or any other spelling")
         ->required(required);
     add("--device", spec.device, "The product name: 'NVIDIA H200'");
-    add("--units", spec.compute_units, "The number of SMs or CUs");
+    add("--units", spec.compute_units, "The number of SMs or CUs")
+        ->check(IsPlainCount);
   }
 
   void AddSelectorFlags(CLI::App& command, bool required = true) {
@@ -214,6 +232,7 @@ class CommandLine {
         ->type_name("");
     pull.add_option("--out", flags_.out,
                     "A folder, or a file with the format's extension")
+        ->check(NotEmpty)
         ->required()
         ->type_name("PATH");
     std::vector<std::string> formats = FormatNames();
@@ -231,6 +250,7 @@ class CommandLine {
                               "  tunebank ls --bundles nightly");
     ls.add_option("WORD", flags_.words,
                   "Text that the key or the device name must have")
+        ->check(NotEmpty)
         ->type_name("");
     ls.add_flag("--bundles", flags_.list_bundles,
                 "List bundles, or the versions of bundle WORD");

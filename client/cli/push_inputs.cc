@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "client/formats/registry.h"
+#include "client/formats/vllm_name.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -54,6 +55,9 @@ PushInputs FindOrThrow(const std::vector<std::string>& paths,
       }
     }
   }
+  // The name of SGLang's version folder is a fact, so it stays in the paths.
+  if (!TritonVersionOfFolder(*root / "file").empty())
+    root = root->parent_path();
   for (const auto& [path, label] : labels) {
     inputs.files.push_back({path, label, path.lexically_relative(*root)});
   }

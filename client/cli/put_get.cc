@@ -73,7 +73,8 @@ absl::StatusOr<v1::Answer> FindAnswer(const Flags& flags,
                                       const Selector& selector) {
   const Fallback fallback =
       flags.fallback ? Fallback::kAllow : Fallback::kRefuse;
-  if (absl::EndsWith(flags.bundle, absl::StrCat(".", kBundleFileFormat))) {
+  if (flags.bundle.starts_with('/') || flags.bundle.starts_with('.') ||
+      absl::EndsWith(flags.bundle, absl::StrCat(".", kBundleFileFormat))) {
     ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(flags.bundle));
     return bundle.Lookup(selector, fallback);
   }

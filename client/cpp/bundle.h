@@ -28,7 +28,7 @@ class Bundle {
 
   const v1::BundleInfo& info() const { return info_; }
 
-  // The number of entries that have a winner.
+  // The number of entries.
   size_t size() const { return index_.size(); }
 
   // Test the answer with IsHit.

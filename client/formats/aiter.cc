@@ -155,15 +155,18 @@ class AiterReader {
   }
 
   // AITER guesses the arch from the units, though gfx950 and gfx1250 both have
-  // 256. So the user's arch comes first, if it has a device with that many.
+  // 256.
   absl::StatusOr<std::string> MissingArch(uint32_t units) {
     const std::string guess = units == 80 || units == 304 ? "gfx942"
                               : units == 256              ? "gfx950"
                                                           : "";
     const absl::StatusOr<Target> given = ParseTarget(file_.default_arch);
-    if (given.ok() &&
-        (guess.empty() || HasDeviceWithUnits(given->arch, units))) {
-      return file_.default_arch;
+    if (given.ok() && guess.empty()) return file_.default_arch;
+    if (given.ok() && given->arch != guess &&
+        HasDeviceWithUnits(given->arch, units)) {
+      return BadInput("ambiguous arch: AITER takes cu_num ", units, " for ",
+                      guess, ", and --arch says ", given->arch,
+                      "; add a gfx column, or push this file without --arch");
     }
     if (guess.empty()) {
       return BadInput(
@@ -258,12 +261,22 @@ class AiterTable {
     Set("gfx", std::string(key.arch));
     if (const uint32_t units = row.environment->effective_units(); units != 0) {
       Set("cu_num", absl::StrCat(units));
+    } else if (!row.environment->proto().device().empty()) {
+      return BadInput(
+          "AITER knows a device only by its units, and the row states none");
     }
     ASSIGN_OR_RETURN(const Fields signature, ParseFields(key.signature));
     for (const auto& [name, value] : signature) {
       RETURN_IF_ERROR(
           SetAs({AiterRole::kDimension, AiterRole::kTrait, AiterRole::kTag},
                 name, value));
+    }
+    for (const absl::string_view dimension : family_.dimensions) {
+      if (std::none_of(
+              signature.begin(), signature.end(),
+              [&](const auto& field) { return field.first == dimension; })) {
+        return BadInput("the row has no ", dimension);
+      }
     }
     ASSIGN_OR_RETURN(const nlohmann::json config,
                      ParseJsonObject(row.measurement->config()));

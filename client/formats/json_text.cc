@@ -1,11 +1,14 @@
 #include "client/formats/json_text.h"
 
+#include <simdjson.h>
+
 #include <cstdint>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/escaping.h"
 #include "proto/names.h"
 #include "util/errors.h"
+#include "util/status_macros.h"
 #include "util/text.h"
 
 namespace tunebank {
@@ -21,19 +24,24 @@ void AddTrialToJson(const Trial& trial, nlohmann::ordered_json& object) {
 
 }  // namespace
 
-absl::StatusOr<nlohmann::json> ParseJsonObject(absl::string_view text) {
-  bool too_deep = false;
-  nlohmann::json object = nlohmann::json::parse(
-      text,
-      [&too_deep](int depth, auto /*event*/, auto& /*value*/) {
-        too_deep = too_deep || depth > kMaxJsonDepth;
-        return !too_deep;
-      },
-      /*allow_exceptions=*/false);
-  if (too_deep || !object.is_object()) {
-    return BadInput("the config ", Quoted(text), " is not a JSON object");
+absl::StatusOr<std::vector<std::string>> KeysOfJsonObject(
+    absl::string_view text) {
+  simdjson::dom::parser parser;
+  simdjson::dom::object object;
+  if (parser.allocate(text.size(), kMaxJsonDepth) != simdjson::SUCCESS ||
+      parser.parse(text.data(), text.size()).get(object) != simdjson::SUCCESS) {
+    return BadInput("expected a JSON object, nested at most ", kMaxJsonDepth,
+                    " deep");
   }
-  return object;
+  std::vector<std::string> keys;
+  for (const auto member : object) keys.emplace_back(member.key);
+  return keys;
+}
+
+absl::StatusOr<nlohmann::json> ParseJsonObject(absl::string_view text) {
+  RETURN_IF_ERROR(
+      At("the config " + Quoted(text), KeysOfJsonObject(text).status()));
+  return nlohmann::json::parse(text);
 }
 
 void AppendJsonString(absl::string_view text, std::string& out) {

@@ -59,18 +59,8 @@ struct ConfigTable {
 
 absl::StatusOr<ConfigTable> ParseConfigTable(const InputFile& file) {
   ConfigTable table;
-  LineCounter lines(file.text);
-  bool too_deep = false;
-  const auto watch = [&](int depth, nlohmann::json::parse_event_t event,
-                         const nlohmann::json& value) {
-    if (depth == 1 && event == nlohmann::json::parse_event_t::key) {
-      table.keys.emplace_back(value, lines.LineOfNext(value));
-    }
-    too_deep = too_deep || depth > kMaxJsonDepth;
-    return !too_deep;
-  };
   try {
-    table.configs = nlohmann::json::parse(file.text, watch);
+    table.configs = nlohmann::json::parse(file.text);
   } catch (const nlohmann::json::parse_error& error) {
     const absl::string_view what = error.what();
     return file.AtLine(
@@ -82,11 +72,12 @@ absl::StatusOr<ConfigTable> ParseConfigTable(const InputFile& file) {
   } catch (const nlohmann::json::out_of_range&) {
     return file.Refuse("a number is too large");
   }
-  if (too_deep) return file.Refuse("the JSON is nested too deeply");
-  if (!table.configs.is_object()) {
-    return file.AtLine(1,
-                       BadInput("expected an object with a config for each M"));
-  }
+  const absl::StatusOr<std::vector<std::string>> keys =
+      KeysOfJsonObject(file.text);
+  RETURN_IF_ERROR(file.AtLine(1, keys.status()));
+  LineCounter lines(file.text);
+  for (const std::string& key : *keys)
+    table.keys.emplace_back(key, lines.LineOfNext(key));
   return table;
 }
 

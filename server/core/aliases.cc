@@ -151,7 +151,8 @@ absl::StatusOr<std::optional<std::string>> Aliases::ConfigOf(
       caller.name_space, {key},
       [&](size_t /*index*/, absl::Span<const Offer> winners) {
         for (const Offer& winner : winners) {
-          if (winner.environment->id() == target.environment_id())
+          if (!winner.config.empty() &&
+              winner.environment->id() == target.environment_id())
             config.emplace(winner.config);
         }
       }));

@@ -51,13 +51,24 @@ absl::StatusOr<std::shared_ptr<const Bundles::Packed>> Bundles::Fetch(
                    FormatBundleRef(bundle.name(), bundle.version()));
   const absl::string_view key = name;
   const KeyLocks::Claim claim(packing_, {&key, 1});
-  return cache_.FindOrLoad(
-      key, [&] { return Pack(caller, bundle); },
-      [](const Packed& messages) {
-        size_t bytes = 0;
-        for (const auto& message : messages) bytes += message.SpaceUsedLong();
-        return bytes;
-      });
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (auto packed = last_fetched_.lock();
+        packed != nullptr && last_name_ == name)
+      return packed;
+  }
+  const auto bytes_of = [](const Packed& messages) {
+    size_t bytes = 0;
+    for (const auto& message : messages) bytes += message.SpaceUsedLong();
+    return bytes;
+  };
+  ASSIGN_OR_RETURN(auto packed,
+                   cache_.FindOrLoad(
+                       key, [&] { return Pack(caller, bundle); }, bytes_of));
+  const absl::MutexLock lock(&mutex_);
+  last_name_ = name;
+  last_fetched_ = packed;
+  return packed;
 }
 
 absl::StatusOr<Bundles::Packed> Bundles::Pack(

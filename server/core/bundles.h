@@ -51,6 +51,10 @@ class Bundles {
   HotCache<Packed> cache_;
   // So that ranks which start together pack their bundle once.
   KeyLocks packing_;
+  // They share one that is too large for the cache while it is being sent.
+  absl::Mutex mutex_;
+  std::string last_name_ ABSL_GUARDED_BY(mutex_);
+  std::weak_ptr<const Packed> last_fetched_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace tunebank

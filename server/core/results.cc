@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "proto/limits.h"
 #include "proto/match.h"
 #include "proto/measurement.h"
@@ -32,19 +32,24 @@ absl::Status AnswersTooLarge() {
 // A request's keys, and the environment that each is wanted for.
 struct WantedKeys {
   absl::Status Add(const v1::PackedLookupRequest::Query& query) {
-    std::optional<absl::string_view> last_arch;
+    // An arch's spelling can add to the environment.
+    absl::flat_hash_map<absl::string_view, const Environment*> by_arch;
     for (absl::string_view rest = query.keys(); !rest.empty();) {
       if (keys.size() == limits::kKeysPerLookup) return TooManyKeys();
       const absl::string_view key = rest.substr(0, rest.find('\n'));
       rest.remove_prefix(std::min(key.size() + 1, rest.size()));
-      // An arch's spelling can add to the environment.
       const absl::string_view arch = key.substr(key.rfind('\0') + 1);
-      if (arch != std::exchange(last_arch, arch)) {
+      const Environment*& environment = by_arch[arch];
+      if (environment == nullptr) {
         ASSIGN_OR_RETURN(distinct_environments.emplace_back(),
                          Environment::Create(query.environment(), arch));
+        environment = &distinct_environments.back();
+        environment_bytes += environment->EstimatedBytes();
+        if (environment_bytes > limits::kMessageBytes)
+          return BadInput("the lookup states too many environments");
       }
       keys.push_back(key);
-      environments.push_back(&distinct_environments.back());
+      environments.push_back(environment);
     }
     return absl::OkStatus();
   }
@@ -52,6 +57,7 @@ struct WantedKeys {
   std::vector<absl::string_view> keys;
   std::vector<const Environment*> environments;
   std::deque<Environment> distinct_environments;
+  size_t environment_bytes = 0;
 };
 
 }  // namespace

@@ -28,16 +28,35 @@ bool IsBarred(const EntryRecord& entry, const v1::Measurement& measurement) {
                             StableHash(measurement.config()));
 }
 
-// Whether the history holds the same result before place `end`.
-bool IsKnown(const EntryRecord& entry, const v1::Measurement& measurement,
-             int end) {
-  return std::any_of(entry.history().begin(), entry.history().begin() + end,
+bool SameResult(const v1::Measurement& a, const v1::Measurement& b) {
+  return a.time_us() == b.time_us() && a.outcome() == b.outcome() &&
+         a.config() == b.config();
+}
+
+// Whether the result at `place` is in the history before it too.
+bool IsKnown(const EntryRecord& entry, int place) {
+  return std::any_of(entry.history().begin(), entry.history().begin() + place,
                      [&](const v1::Submission& earlier) {
-                       const v1::Measurement& known = earlier.measurement();
-                       return known.time_us() == measurement.time_us() &&
-                              known.outcome() == measurement.outcome() &&
-                              known.config() == measurement.config();
+                       return SameResult(earlier.measurement(),
+                                         entry.history(place).measurement());
                      });
+}
+
+// Whether the history holds all that `measurement` says.
+bool IsRecorded(const EntryRecord& entry, const v1::Measurement& measurement) {
+  const auto same = [](const v1::Candidate& a, const v1::Candidate& b) {
+    return a.SerializeAsString() == b.SerializeAsString();
+  };
+  const auto& candidates = measurement.candidates();
+  return std::any_of(
+      entry.history().begin(), entry.history().end(),
+      [&](const v1::Submission& earlier) {
+        const auto& known = earlier.measurement().candidates();
+        return SameResult(earlier.measurement(), measurement) &&
+               (candidates.empty() ||
+                std::equal(known.begin(), known.end(), candidates.begin(),
+                           candidates.end(), same));
+      });
 }
 
 bool BeatsWinner(const EntryRecord& entry, int place) {
@@ -46,8 +65,7 @@ bool BeatsWinner(const EntryRecord& entry, int place) {
   if (winner == nullptr || contender.origin().mode() == v1::MODE_REPLACE) {
     return true;
   }
-  if (contender.origin().mode() == v1::MODE_KEEP ||
-      IsKnown(entry, contender.measurement(), place)) {
+  if (contender.origin().mode() == v1::MODE_KEEP || IsKnown(entry, place)) {
     return false;
   }
   const double standing = winner->measurement().time_us();
@@ -130,7 +148,7 @@ bool Record(ResultRows rows, const ResultRow* contender,
   const bool replaces =
       contender != nullptr && origin.mode() == v1::MODE_REPLACE;
   if (!replaces && std::all_of(kept.begin(), kept.end(), [&](const auto* row) {
-        return IsKnown(entry, *row->measurement, first);
+        return IsRecorded(entry, *row->measurement);
       })) {
     return false;
   }

@@ -106,6 +106,12 @@ def test_namespaces_share_nothing(server):
         (["push", "absent.csv", "--bundle", "b"], "absent.csv"),
         (["pull", "b@latest", "--out", "x"], "NAME@1"),
         (["trace", "cat", "x", "--lines", "9:1"], "range"),
+        (["put", *GEMM, "--config", "a", "--units", ""], "--units"),
+        (["put", *GEMM, "--config", "a", "--units", "0120"], "--units"),
+        (["put", *GEMM, "--config", "a", "--device", ""], "--device"),
+        (["put", *GEMM[:-1], "unknown", "--config", "a"], "not a device"),
+        (["pull", "b", "--out", ""], "--out"),
+        (["ls", "\udcff"], "UTF-8"),
         (["gte"], "gte"),
     ],
 )

@@ -84,12 +84,14 @@ TEST(FormatsTest, ReadsAiter) {
           R"({"kernelName":"tile","splitK":"4"} untimed)"));
 }
 
-TEST(FormatsTest, AnAiterArchIsTheFilesThenTheUsersThenAitersGuess) {
+TEST(FormatsTest, AnAiterArchIsTheFilesThenAitersGuessThenTheUsers) {
   const std::string text = "cu_num,M,N,K,id\n80,-1,1,1,a\n256,1,1,1,a\n";
   EXPECT_THAT(ReadRows(kAiterName, text).value(),
               ElementsAre(HasSubstr("gfx942"), HasSubstr("gfx950")));
-  EXPECT_THAT(ReadRows(kAiterName, text, "gfx1250").value(),
-              ElementsAre(HasSubstr("gfx942"), HasSubstr("gfx1250")));
+  EXPECT_EQ(ReadRows(kAiterName, text, "gfx942").value(),
+            ReadRows(kAiterName, text).value());
+  EXPECT_TRUE(IsBadInput(ReadRows(kAiterName, text, "gfx1250"),
+                         ".csv:3: ambiguous arch"));
   EXPECT_EQ(ReadRows(kAiterName, Aiter(), "gfx942").value(),
             ReadRows(kAiterName, Aiter()).value());
   EXPECT_TRUE(IsBadInput(ReadRows(kAiterName, text + "96,1,1,1,a\n"),
@@ -259,6 +261,22 @@ TEST(FormatsTest, RowsSurviveJsonLinesAndTheirOwnExporter) {
     EXPECT_EQ(files[0].path, exported_name);
     EXPECT_EQ(ReadRows(files[0].path, files[0].content).value(),
               ReadRows(name, text).value());
+  }
+}
+
+TEST(FormatsTest, ARowThatAFormatWouldWidenStopsTheExport) {
+  const std::map<std::string, std::string> causes = {
+      {R"("signature":"M=1,N=2,K=3","device":"AMD Instinct MI450")", "units"},
+      {R"("signature":"M=1,N=2,K=3","required":{"rocm":"7"})", "requires rocm"},
+      {R"("signature":"M=1,N=2")", "no K"}};
+  for (const auto& [fields, cause] : causes) {
+    BundleContent bundle;
+    ASSERT_OK(AddFile(
+        "r.jsonl",
+        R"({"producer":"aiter","kernel":"bf16_tuned_gemm","arch":"gfx1250","config":{"a":1},)" +
+            fields + "}",
+        bundle));
+    EXPECT_TRUE(IsBadInput(kAiterFormat.write(bundle), cause));
   }
 }
 

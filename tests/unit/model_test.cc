@@ -107,6 +107,9 @@ class Model {
       if (!(place < wanted) && !(wanted < place))
         return {v1::MATCH_EXACT, entry.Winner()->config};
       if (entry.required && place.triton != wanted.triton) continue;
+      if (entries_.contains(wanted) &&
+          entries_.at(wanted).barred.contains(entry.Winner()->config))
+        continue;
       if (const std::optional<int> count = Agreements(place, wanted)) {
         configs_by_agreement[*count].insert(entry.Winner()->config);
       }

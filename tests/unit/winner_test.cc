@@ -93,6 +93,26 @@ TEST_F(WinnerTest, AnIncorrectConfigFallsAndIsNeverRevived) {
   EXPECT_EQ(Winner(), "sound");
 }
 
+TEST_F(WinnerTest, ACompatibleConfigIsNotServedWhereItFailed) {
+  const Selector newer = Gemm({.toolchain = {{"triton", "3.7"}}});
+  Put(Measured("a"));
+  ASSERT_EQ(server_.Get(newer).config(), "a");
+  server_.Put(newer, Measured("a", 0, v1::OUTCOME_INCORRECT));
+  EXPECT_EQ(server_.Get(newer).match(), v1::MATCH_MISS);
+  EXPECT_THAT(server_.Get(newer).differences(),
+              ElementsAre(HasSubstr("has failed here")));
+  EXPECT_EQ(Winner(), "a");
+}
+
+TEST_F(WinnerTest, NewCandidatesOfAKnownResultAreKept) {
+  v1::Measurement measurement = Measured("a");
+  Put(measurement);
+  measurement.add_candidates()->set_config("b");
+  Put(measurement);
+  Put(measurement);
+  EXPECT_EQ(HistorySize(), 2);
+}
+
 TEST_F(WinnerTest, AFailedCandidateIsBarredToo) {
   v1::Measurement measurement = Measured("a", 100);
   measurement.add_candidates()->set_config("b");
