@@ -3,7 +3,7 @@ add_library(tunebank_client
   cpp/endpoint.cc cpp/lease.cc)
 add_library(tunebank::client ALIAS tunebank_client)
 target_link_libraries(tunebank_client
-  PUBLIC tunebank_vocabulary PRIVATE tunebank_service)
+  PUBLIC tunebank_vocabulary PRIVATE tunebank_service ZLIB::ZLIB)
 
 add_library(tunebank_formats
   formats/aiter.cc formats/aiter_schema.cc formats/csv_table.cc

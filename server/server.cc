@@ -35,7 +35,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   ASSIGN_OR_RETURN(auto folder, DataFolder::Open(options.data));
   auto server = absl::WrapUnique(new Server(options.data, std::move(folder)));
 
-  ASSIGN_OR_RETURN(auto engine, OpenRocksDbEngine(server->folder_->database()));
+  ASSIGN_OR_RETURN(auto engine, OpenRocksDbEngine(server->folder_->database(),
+                                                  {.warn = LogWarning}));
   server->bank_ =
       std::make_unique<Bank>(std::move(engine), server->folder_->token(),
                              options.cache_mib * limits::kMiB);

@@ -5,7 +5,7 @@ add_executable(unit_tests
   unit/arch_test.cc unit/auth_test.cc unit/bundle_test.cc unit/catalog_test.cc
   unit/chunked_text_test.cc unit/client_test.cc unit/engine_test.cc
   unit/formats_test.cc unit/hot_cache_test.cc unit/key_test.cc
-  unit/match_test.cc unit/model_test.cc unit/test_server.cc unit/winner_test.cc)
+  unit/lease_test.cc unit/match_test.cc unit/model_test.cc unit/test_server.cc unit/winner_test.cc)
 target_link_libraries(unit_tests PRIVATE
   tunebank_client tunebank_formats tunebank_server GTest::gmock_main)
 # These spend their time in the libraries, so build them the quickest way.

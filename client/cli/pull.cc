@@ -49,6 +49,10 @@ class OutputFolder {
   std::deque<PendingFile> files_;
 };
 
+// Streams a bundle's download into the sink that it is given.
+using BundleSource =
+    absl::FunctionRef<absl::Status(MessageSink<v1::PullBundleResponse>)>;
+
 // Passes on the parts that belong to files, and not those of traces.
 absl::Status ForEachFilePart(BundleSource source,
                              MessageSink<v1::BundlePart> sink) {
@@ -106,16 +110,6 @@ absl::StatusOr<size_t> WriteAsFormat(BundleSource source, const Format& format,
   return folder.Commit();
 }
 
-// Returns how many files were written.
-absl::StatusOr<size_t> WritePulled(BundleSource source, const Flags& flags) {
-  if (flags.format.empty()) return WriteAsPushed(source, flags.out);
-  if (const Format* format = FindFormat(flags.format)) {
-    return WriteAsFormat(source, *format, flags.out);
-  }
-  RETURN_IF_ERROR(WriteBundleFile(flags.out, source));
-  return 1;
-}
-
 }  // namespace
 
 CommandResult RunPull(const Flags& flags) {
@@ -128,7 +122,14 @@ CommandResult RunPull(const Flags& flags) {
       return sink(message);
     });
   };
-  ASSIGN_OR_RETURN(const size_t files, WritePulled(source, flags));
+  size_t files = 1;
+  if (flags.format == kBundleFileFormat) {
+    ASSIGN_OR_RETURN(bundle, SaveBundleFile(*connection, ref, flags.out));
+  } else if (const Format* format = FindFormat(flags.format)) {
+    ASSIGN_OR_RETURN(files, WriteAsFormat(source, *format, flags.out));
+  } else {
+    ASSIGN_OR_RETURN(files, WriteAsPushed(source, flags.out));
+  }
   if (flags.json) {
     PrintJson({{"bundle", bundle.name()},
                {"version", bundle.version()},

@@ -1,28 +1,22 @@
 #include "client/cpp/bundle.h"
 
-#include <string>
 #include <vector>
 
 #include "client/cpp/bundle_file.h"
-#include "proto/result_set.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
 
 absl::StatusOr<Bundle> Bundle::Open(const std::filesystem::path& path) {
   v1::BundleInfo info;
-  ResultSet results;
-  std::string file;
+  std::vector<v1::IndexBlock> blocks;
   RETURN_IF_ERROR(ReadBundleFile(path, [&](v1::PullBundleResponse& message) {
     if (message.has_bundle()) info = message.bundle();
-    if (message.part().has_file()) file = message.part().file().path();
-    if (!message.part().has_results()) return absl::OkStatus();
-    return results.Add(std::move(*message.mutable_part()->mutable_results()),
-                       file);
+    if (message.has_block())
+      blocks.push_back(std::move(*message.mutable_block()));
+    return absl::OkStatus();
   }));
-  results.Sort();
-  ASSIGN_OR_RETURN(BundleIndex index,
-                   BundleIndex::Create(PackIndex(results.rows())));
+  ASSIGN_OR_RETURN(BundleIndex index, BundleIndex::Create(std::move(blocks)));
   return Bundle(std::move(info), std::move(index));
 }
 

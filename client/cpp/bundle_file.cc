@@ -1,15 +1,15 @@
 #include "client/cpp/bundle_file.h"
 
+#include <zlib.h>
+
 #include <bit>
 #include <cstdint>
 #include <fstream>
 #include <string>
 
 #include "proto/limits.h"
-#include "util/compression.h"
 #include "util/errors.h"
 #include "util/files.h"
-#include "util/hash.h"
 #include "util/status_macros.h"
 #include "util/text.h"
 
@@ -25,72 +25,117 @@ std::string EncodeNumber(uint32_t number) {
   return {reinterpret_cast<const char*>(&number), sizeof(number)};
 }
 
-absl::StatusOr<std::string> ReadBytes(std::istream& in, size_t size) {
-  std::string bytes(size, '\0');
-  if (in.read(bytes.data(), static_cast<std::streamsize>(size))) return bytes;
-  return BadInput("the file is truncated");
+// The file uses zlib, not Zstandard, because every Python can read that.
+const Bytef* ZlibBytes(absl::string_view bytes) {
+  return reinterpret_cast<const Bytef*>(bytes.data());
 }
 
-absl::StatusOr<uint32_t> ReadNumber(std::istream& in) {
-  uint32_t number = 0;
-  ASSIGN_OR_RETURN(const std::string bytes, ReadBytes(in, sizeof(number)));
-  bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
-  return number;
+std::string EncodeFrame(const v1::PullBundleResponse& message) {
+  const std::string bytes = message.SerializeAsString();
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, '\0');
+  compress2(reinterpret_cast<Bytef*>(packed.data()), &size, ZlibBytes(bytes),
+            bytes.size(), Z_BEST_SPEED);
+  packed.resize(size);
+  return absl::StrCat(EncodeNumber(size), EncodeNumber(bytes.size()), packed);
 }
 
-absl::Status ReadMessages(std::istream& in,
-                          MessageSink<v1::PullBundleResponse> sink) {
-  if (ReadBytes(in, kMagic.size()).value_or("") != kMagic) {
-    return BadInput("this is not a .tunebundle file");
+class BundleFileReader {
+ public:
+  explicit BundleFileReader(std::istream& in) : in_(in) {}
+
+  absl::Status ReadAll(MessageSink<v1::PullBundleResponse> sink) {
+    if (ReadBytes(kMagic.size()).value_or("") != kMagic)
+      return BadInput("this is not a .tunebundle file");
+    ASSIGN_OR_RETURN(const uint32_t version, ReadNumber());
+    if (version != kFileVersion) {
+      return BadInput("the file has format version ", version,
+                      ", and this release reads ", kFileVersion,
+                      "; upgrade Tunebank");
+    }
+    for (v1::PullBundleResponse message;;) {
+      ASSIGN_OR_RETURN(const uint32_t packed_size, ReadNumber());
+      if (packed_size == 0) break;
+      RETURN_IF_ERROR(ReadFrame(packed_size, message));
+      RETURN_IF_ERROR(sink(message));
+    }
+    const uLong computed = checksum_;
+    ASSIGN_OR_RETURN(const uint32_t stated, ReadNumber());
+    return stated == computed && in_.peek() == EOF ? absl::OkStatus()
+                                                   : Damaged();
   }
-  ASSIGN_OR_RETURN(const uint32_t version, ReadNumber(in));
-  if (version != kFileVersion) {
-    return BadInput("the file has format version ", version,
-                    ", and this release reads ", kFileVersion,
-                    "; upgrade Tunebank");
+
+ private:
+  static absl::Status Damaged() { return BadInput("the file is damaged"); }
+
+  absl::Status ReadFrame(uint32_t packed_size,
+                         v1::PullBundleResponse& message) {
+    ASSIGN_OR_RETURN(uLongf size, ReadNumber());
+    if (packed_size > 2 * limits::kMessageBytes || size > limits::kMessageBytes)
+      return Damaged();
+    ASSIGN_OR_RETURN(const std::string packed, ReadBytes(packed_size));
+    std::string bytes(size, '\0');
+    const bool whole = uncompress(reinterpret_cast<Bytef*>(bytes.data()), &size,
+                                  ZlibBytes(packed), packed.size()) == Z_OK;
+    return whole && message.ParseFromString(bytes) ? absl::OkStatus()
+                                                   : Damaged();
   }
-  const auto damaged = [] { return BadInput("the file is damaged"); };
-  Digest digest;
-  v1::PullBundleResponse message;
-  while (true) {
-    ASSIGN_OR_RETURN(const uint32_t size, ReadNumber(in));
-    if (size == 0) break;
-    if (size > 2 * limits::kMessageBytes) return damaged();
-    ASSIGN_OR_RETURN(const std::string frame, ReadBytes(in, size));
-    digest.Add(frame);
-    const absl::StatusOr<std::string> bytes =
-        Decompress(frame, limits::kMessageBytes);
-    if (!bytes.ok() || !message.ParseFromString(*bytes)) return damaged();
-    RETURN_IF_ERROR(sink(message));
+
+  absl::StatusOr<std::string> ReadBytes(size_t size) {
+    std::string bytes(size, '\0');
+    if (!in_.read(bytes.data(), static_cast<std::streamsize>(size)))
+      return BadInput("the file is truncated");
+    checksum_ = crc32_z(checksum_, ZlibBytes(bytes), size);
+    return bytes;
   }
-  ASSIGN_OR_RETURN(const std::string stated,
-                   ReadBytes(in, digest.Hex().size()));
-  if (stated != digest.Hex() || in.peek() != EOF) return damaged();
-  return absl::OkStatus();
-}
+
+  absl::StatusOr<uint32_t> ReadNumber() {
+    uint32_t number = 0;
+    ASSIGN_OR_RETURN(const std::string bytes, ReadBytes(sizeof(number)));
+    bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
+    return number;
+  }
+
+  std::istream& in_;
+  uLong checksum_ = 0;
+};
 
 }  // namespace
 
-absl::Status WriteBundleFile(const std::filesystem::path& path,
-                             BundleSource source) {
+absl::StatusOr<v1::BundleInfo> SaveBundleFile(
+    Connection& connection, const v1::BundleRef& ref,
+    const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(const v1::BundleInfo info, connection.Call(ref));
+  v1::BundleRef pinned = ref;
+  pinned.set_version(info.version());
   ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path));
+  uLong checksum = 0;
+  const auto write = [&](const std::string& bytes) {
+    checksum = crc32_z(checksum, ZlibBytes(bytes), bytes.size());
+    return file.Append(bytes);
+  };
+  RETURN_IF_ERROR(write(absl::StrCat(kMagic, EncodeNumber(kFileVersion))));
   RETURN_IF_ERROR(
-      file.Append(absl::StrCat(kMagic, EncodeNumber(kFileVersion))));
-  Digest digest;
-  RETURN_IF_ERROR(source([&](v1::PullBundleResponse& message) {
-    const std::string frame = Compress(message.SerializeAsString());
-    digest.Add(frame);
-    return file.Append(EncodeNumber(frame.size()) + frame);
-  }));
-  RETURN_IF_ERROR(file.Append(EncodeNumber(0) + digest.Hex()));
-  return file.Commit();
+      connection.PullBundle(pinned, [&](v1::PullBundleResponse& message) {
+        return write(EncodeFrame(message));
+      }));
+  RETURN_IF_ERROR(
+      connection.FetchBundle(pinned, [&](v1::FetchBundleResponse& fetched) {
+        v1::PullBundleResponse message;
+        message.mutable_block()->Swap(fetched.mutable_block());
+        return write(EncodeFrame(message));
+      }));
+  RETURN_IF_ERROR(write(EncodeNumber(0)));
+  RETURN_IF_ERROR(file.Append(EncodeNumber(checksum)));
+  RETURN_IF_ERROR(file.Commit());
+  return info;
 }
 
 absl::Status ReadBundleFile(const std::filesystem::path& path,
                             MessageSink<v1::PullBundleResponse> sink) {
   std::ifstream in(path, std::ios::binary);
   if (!in) return FileError(path);
-  return At(Printable(path.string()), ReadMessages(in, sink));
+  return At(Printable(path.string()), BundleFileReader(in).ReadAll(sink));
 }
 
 }  // namespace tunebank

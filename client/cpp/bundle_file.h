@@ -6,20 +6,16 @@
 
 #include <filesystem>
 
-#include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "client/cpp/connection.h"
 #include "tunebank/v1/service.pb.h"
 
 namespace tunebank {
 
-// Streams a bundle's download into the sink that it is given.
-using BundleSource =
-    absl::FunctionRef<absl::Status(MessageSink<v1::PullBundleResponse>)>;
-
-// The file appears only if it is whole.
-absl::Status WriteBundleFile(const std::filesystem::path& path,
-                             BundleSource source);
+// Downloads a version to a file, which appears only if it is whole.
+absl::StatusOr<v1::BundleInfo> SaveBundleFile(
+    Connection& connection, const v1::BundleRef& ref,
+    const std::filesystem::path& path);
 
 // InvalidArgument if the file is damaged, cut short or in a newer format. What
 // `sink` got before an error must be thrown away.

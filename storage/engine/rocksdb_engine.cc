@@ -10,6 +10,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdarg>
+#include <cstdio>
 #include <functional>
 #include <system_error>
 
@@ -69,6 +71,28 @@ class CounterMerge : public rocksdb::AssociativeMergeOperator {
                       DecodeCounter(ToView(amount)));
     return true;
   }
+};
+
+// RocksDB's own logger writes a file and, in Debian's build, aborts the process
+// when the disk is full.
+class ForwardingLogger : public rocksdb::Logger {
+ public:
+  explicit ForwardingLogger(std::function<void(absl::string_view)> warn)
+      : warn_(std::move(warn)) {}
+
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+
+  void Logv(rocksdb::InfoLogLevel level, const char* format,
+            va_list arguments) override {
+    if (!warn_ || level < rocksdb::ERROR_LEVEL || level > rocksdb::FATAL_LEVEL)
+      return;
+    std::array<char, 1024> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    warn_(line.data());
+  }
+
+ private:
+  const std::function<void(absl::string_view)> warn_;
 };
 
 rocksdb::ColumnFamilyOptions RecordOptions(const RocksDbOptions& options) {
@@ -295,8 +319,7 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
   db_options.wal_recovery_mode =
       rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   db_options.max_total_wal_size = size_t{128} << 20;
-  db_options.keep_log_file_num = 3;
-  db_options.max_log_file_size = size_t{16} << 20;
+  db_options.info_log = std::make_shared<ForwardingLogger>(options.warn);
 
   rocksdb::DB* opened = nullptr;
   Families families;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "absl/status/statusor.h"
@@ -15,6 +16,8 @@ struct RocksDbOptions {
   // A batch of this many records is written as a sorted file and handed to
   // RocksDB whole, which is several times faster than going through its log.
   size_t min_changes_to_ingest = 10'000;
+  // Gets RocksDB's background errors, on any thread. May be unset.
+  std::function<void(absl::string_view)> warn;
 };
 
 // Opens the database in `folder`, or makes one. Concurrent transactions share

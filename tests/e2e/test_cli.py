@@ -32,6 +32,19 @@ def test_the_demo_runs():
     assert "winner gemm_64x128x128" in demo.stdout
 
 
+def test_the_example_compiler_tunes_once_and_works_without_a_server(server):
+    def compile_():
+        command = [BIN / "example_compiler", "256"]
+        return subprocess.run(command, env=server.env, capture_output=True, text=True, check=True)
+
+    first = compile_().stdout.splitlines()
+    assert len(first) == 6
+    assert compile_().stdout.splitlines() == first[-1:]
+    server.stop()
+    alone = compile_()
+    assert (len(alone.stdout.splitlines()), len(alone.stderr.splitlines())) == (6, 1)
+
+
 def test_put_then_get_under_another_spelling(server):
     assert server.json("put", *GEMM, "--config", "a", "--time-us", 10)["verdict"] == "added"
     other = ("--kernel", "gemm", "--signature", "N=256, M=128", "--arch", "cuda:90")
@@ -237,6 +250,7 @@ def test_a_long_upload_shows_progress_on_a_terminal(server):
         "ls",
         "show",
         "stats",
+        "env",
         "ui",
         "trace add",
         "trace ls",

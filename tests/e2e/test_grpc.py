@@ -2,6 +2,7 @@
 
 import grpc
 import pytest
+from harness import EXAMPLES, GEMM
 
 KEY = {"kernel": "gemm", "signature": "N=2,M=1", "arch": "gfx942:xnack-"}
 
@@ -32,6 +33,19 @@ def test_every_call_needs_the_token(server, api, connect):
         for metadata in ([], [("authorization", "Bearer wrong")]):
             replies = call(iter([b""]), metadata=metadata)
             assert error_of(replies.__next__).code() == grpc.StatusCode.UNAUTHENTICATED, method.name
+
+
+def test_the_read_token_writes_nothing(server):
+    reader = {"TUNEBANK_TOKEN": server.json("env", "--read-only")["TUNEBANK_TOKEN"]}
+    log = EXAMPLES / "tuning.log"
+    for write in (
+        ["put", *GEMM, "--config", "a"],
+        ["trace", "add", log, *GEMM],
+        ["push", EXAMPLES / "bundle", "--bundle", "b"],
+    ):
+        assert "only read" in server.run(*write, env=reader, status=3).stderr
+    assert server.connection["token"] not in server.run("env", env=reader).stdout
+    assert not any(server.json("stats", env=reader).values())
 
 
 def test_each_key_brings_its_own_target_features(server, api, connect):

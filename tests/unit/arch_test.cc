@@ -51,6 +51,8 @@ TEST(ArchTest, EverySpellingOfAnArchGivesOneName) {
       {"gfx1250", {"gfx1250", "gfx1250:xnack+"}},
       {"gfx1250-strict", {"gfx1250-strict"}},
       {"gfx1310", {"gfx1310"}},
+      {"x86_64", {"x86_64", "AMD64"}},
+      {"aarch64", {"aarch64", "arm64"}},
   };
   for (const auto& [arch, written] : spellings) {
     for (const std::string& spelling : written) {

@@ -22,9 +22,7 @@ class BundleTest : public testing::Test {
   }
 
   absl::Status SaveAs(const std::filesystem::path& path) {
-    return WriteBundleFile(path, [&](MessageSink<v1::PullBundleResponse> sink) {
-      return server_.connection().PullBundle(TestBundle(), sink);
-    });
+    return SaveBundleFile(server_.connection(), TestBundle(), path).status();
   }
 
   void ExpectNothingStored() {

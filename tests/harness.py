@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BIN = ROOT / "build" / "bin"
 EXAMPLES = ROOT / "examples"
 GEMM = ("--kernel", "gemm", "--signature", "M=128,N=256", "--arch", "sm90")

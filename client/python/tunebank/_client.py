@@ -1,0 +1,185 @@
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from tunebank._errors import TunebankError, give_up
+from tunebank._frozen import FrozenSet
+from tunebank._job import Job
+from tunebank._lease import turn_to_tune
+from tunebank._messages import messages
+from tunebank._model import Alias, Answer, Measurement, Selector
+from tunebank._settings import Settings
+from tunebank._transport import Transport
+
+Mode = Literal["keep", "improve", "replace"]
+
+_MATCHES = dict(enumerate(["miss", "ambiguous", "exact", "compatible", "fallback"]))
+_TRACE_PIECE_BYTES = 256 << 10
+
+
+def _to_answer(message: Any) -> Answer:
+    return Answer(
+        _MATCHES.get(message.match, "miss"),
+        message.config,
+        message.time_us,
+        tuple(message.unchecked),
+        tuple(message.differences),
+    )
+
+
+def _measurement_fields(measurement: Measurement) -> dict[str, Any]:
+    candidates = [
+        {
+            "config": each.config,
+            "time_us": each.time_us,
+            "outcome": "OUTCOME_FAILED" if each.failure else "OUTCOME_OK",
+            "reason": each.failure,
+        }
+        for each in measurement.candidates
+    ]
+    return {"config": measurement.config, "time_us": measurement.time_us, "candidates": candidates}
+
+
+class Client:
+    """The client for compilers. Thread-safe; keep one for the whole process.
+
+    It connects at its first call, and no call outlasts its timeout. A call that gets no answer
+    raises TunebankError, except get_or_tune, which tunes instead. The first failure is logged.
+    """
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self._settings = settings or Settings.from_environment()
+        self._transport = Transport(self._settings)
+        self._job = Job(self._settings, self._transport)
+        self._frozen: FrozenSet | TunebankError | None = None
+
+    def get_or_tune(
+        self,
+        selector: Selector,
+        tune: Callable[[], Measurement],
+        *,
+        accept: Callable[[bytes], bool] = lambda config: True,
+        known: Answer | None = None,
+        alias: Alias | None = None,
+    ) -> bytes:
+        """The config to use.
+
+        On a miss, one client in the fleet calls its `tune` and stores the result, while the others
+        wait for it; all get the same config. A stored config that `accept` refuses is tuned anew
+        and replaced. `known` is an answer that was looked up earlier.
+        """
+        answer = known or Answer()
+        if known is None:
+            with contextlib.suppress(TunebankError):
+                answer = self.lookup(selector)
+        with contextlib.ExitStack() as lease:
+            if not answer.hit and not self._settings.bundle:
+                turn = turn_to_tune(self._transport, selector, self._settings.patience)
+                if (awaited := lease.enter_context(turn)) is not None:
+                    answer = _to_answer(awaited)
+            if answer.hit and accept(answer.config):
+                self._job.note_used(selector, answer.config, answer.time_us)
+                return answer.config
+            self._job.note_missed(selector)
+            mode: Mode = "replace" if answer.hit else "keep"
+            return self.share(selector, tune(), accept=accept, alias=alias, mode=mode)
+
+    def share(
+        self,
+        selector: Selector,
+        own: Measurement,
+        *,
+        accept: Callable[[bytes], bool] = lambda config: True,
+        alias: Alias | None = None,
+        mode: Mode = "keep",
+    ) -> bytes:
+        """Offers a result, and returns the config to use: the winner if `accept` takes it."""
+        winner = None
+        with contextlib.suppress(TunebankError):
+            winner = self.put(selector, own, mode, alias=alias)
+            if own.log:
+                self.add_trace(selector, own.log.encode(errors="replace"), "tuning.log")
+        if winner is None or (winner.config != own.config and not accept(winner.config)):
+            winner = own
+        self._job.note_used(selector, winner.config, winner.time_us)
+        return winner.config
+
+    def lookup(self, selector: Selector) -> Answer:
+        return self.lookup_many([selector])[0]
+
+    def lookup_many(self, selectors: Sequence[Selector]) -> list[Answer]:
+        """In one call, with one answer for each selector."""
+        return self.prefetch(selectors, ())[0]
+
+    def prefetch(
+        self, selectors: Sequence[Selector], file_hashes: Sequence[str]
+    ) -> tuple[list[Answer], dict[Alias, bytes]]:
+        """The same, with the results that stock PyTorch stored under these file hashes."""
+        if self._settings.bundle:
+            frozen = self._frozen_set()
+            return [frozen.lookup(selector) for selector in selectors], {}
+        api = messages()
+        queries = [
+            {"environment": environment, "keys": [each.key_fields() for each in run]}
+            for environment, run in itertools.groupby(selectors, Selector.environment_fields)
+        ]
+        request = api.LookupRequest(queries=queries, file_hashes=file_hashes)
+        reply = self._transport.call("Lookup", request, api.LookupResponse)
+        if len(reply.answers) != len(selectors):
+            give_up("the server sent the wrong number of answers")
+        unnamed = {
+            Alias(each.alias.file_hash, each.alias.tuning_hash): each.config
+            for each in reply.unnamed
+        }
+        return [_to_answer(each) for each in reply.answers], unnamed
+
+    def put(
+        self,
+        selector: Selector | None,
+        measurement: Measurement,
+        mode: Mode = "keep",
+        *,
+        alias: Alias | None = None,
+    ) -> Measurement | None:
+        """Returns the winner that then stands, if there is one. It needs a selector or an alias."""
+        if self._settings.bundle:
+            raise TunebankError("a job that reads one bundle stores nothing")
+        api = messages()
+        request = api.PutRequest(
+            **(selector.request_fields() if selector else {}),
+            measurement=_measurement_fields(measurement),
+            options={
+                "id": os.urandom(8).hex(),
+                "mode": f"MODE_{mode.upper()}",
+                "writer": self._settings.writer,
+            },
+            alias=alias._asdict() if alias else None,
+        )
+        winner = self._transport.call(
+            "Put", request, api.PutResponse, write=True
+        ).winner.measurement
+        return Measurement(winner.config, winner.time_us) if winner.config else None
+
+    def add_trace(self, selector: Selector, text: bytes, name: str) -> str:
+        """Attaches a log to an entry, and returns the trace's id."""
+        api = messages()
+        step = api.AddTraceRequest
+        header = selector.request_fields() | {"name": name, "writer": self._settings.writer}
+        starts = range(0, len(text), _TRACE_PIECE_BYTES)
+        pieces = [step(data=text[start : start + _TRACE_PIECE_BYTES]) for start in starts]
+        steps = [step(header=header), *pieces, step(commit=True)]
+        seconds = self._settings.timeout + len(pieces) / 20
+        return str(self._transport.upload("AddTrace", steps, api.TraceInfo, seconds).id)
+
+    def _frozen_set(self) -> FrozenSet:
+        # A failure is final, so that the job's hits and misses do not change midway.
+        if self._frozen is None:
+            try:
+                self._frozen = FrozenSet(self._settings.bundle, self._transport)
+            except TunebankError as error:
+                self._frozen = error
+        if isinstance(self._frozen, TunebankError):
+            give_up(str(self._frozen))
+        return self._frozen

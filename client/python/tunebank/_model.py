@@ -1,0 +1,83 @@
+"""What callers pass and get. docs/model.md has the rules, which the server applies."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+_SIGNATURE_SYNTAX = re.compile(r"[\\,()\[\]{}]")
+
+
+@dataclass(frozen=True)
+class Selector:
+    """A key and an environment: what to look up, or where to store."""
+
+    kernel: str
+    signature: Mapping[str, object]
+    arch: str
+    producer: str = "custom"
+    device: str = ""
+    compute_units: int = 0
+    toolchain: Mapping[str, str] = field(default_factory=dict)
+
+    def key_fields(self) -> dict[str, str]:
+        """As a v1.Key has them."""
+        signature = ",".join(
+            name + "=" + _SIGNATURE_SYNTAX.sub(r"\\\g<0>", str(value))
+            for name, value in sorted(self.signature.items())
+        )
+        return {
+            "producer": self.producer,
+            "kernel": self.kernel,
+            "signature": signature,
+            "arch": self.arch,
+        }
+
+    def environment_fields(self) -> dict[str, Any]:
+        """As a v1.Environment has them."""
+        facts = [{"name": name, "value": value} for name, value in sorted(self.toolchain.items())]
+        return {"device": self.device, "compute_units": self.compute_units, "facts": facts}
+
+    def request_fields(self) -> dict[str, Any]:
+        return {"key": self.key_fields(), "environment": self.environment_fields()}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A config that lost or, if it has a `failure`, that can never win."""
+
+    config: bytes
+    time_us: float = 0
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The result of one tuning run. A `log` becomes the entry's trace."""
+
+    config: bytes
+    time_us: float = 0
+    candidates: Sequence[Candidate] = ()
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A hit, if `match` is "exact" or "compatible"; else a "miss" or "ambiguous"."""
+
+    match: str = "miss"
+    config: bytes = b""
+    time_us: float = 0
+    unchecked: Sequence[str] = ()
+    differences: Sequence[str] = ()
+
+    @property
+    def hit(self) -> bool:
+        return bool(self.config)
+
+
+class Alias(NamedTuple):
+    """Inductor's own name for a result."""
+
+    file_hash: str
+    tuning_hash: str

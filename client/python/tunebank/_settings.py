@@ -1,0 +1,57 @@
+import json
+import os
+import socket
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _local_server() -> tuple[str, str]:
+    """The URL and token of the server on the default data folder, or two empty strings."""
+    base = _variable("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    folder = Path(_variable("TUNEBANK_DATA") or Path(base, "tunebank"))
+    try:
+        announced = json.loads((folder / "connection.json").read_bytes())
+        return "grpc://" + announced["grpc"], announced["token"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return "", ""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/pytorch.md describes each, under its variable's name. Times are in seconds."""
+
+    url: str = ""
+    token: str = field(default="", repr=False)
+    namespace: str = ""
+    writer: str = ""
+    bundle: str = ""
+    record: str = ""
+    require_hit: bool = False
+    timeout: float = 1
+    # How long get_or_tune waits for another client's tuning.
+    patience: float = 120
+    # How long a failed server is left alone. Doubles each time, up to 16 times this.
+    pause: float = 30
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        url, token = _variable("TUNEBANK_URL"), _variable("TUNEBANK_TOKEN")
+        if not (url and token):
+            local_url, local_token = _local_server()
+            url = url or local_url
+            # The local server's token goes to no other.
+            token = token or (local_token if url == local_url else "")
+        user_at_host = f"{_variable('USER')}@{socket.gethostname()}".lstrip("@")
+        return cls(
+            url=url,
+            token=token,
+            namespace=_variable("TUNEBANK_NAMESPACE"),
+            writer=_variable("TUNEBANK_WRITER") or user_at_host,
+            bundle=_variable("TUNEBANK_BUNDLE"),
+            record=_variable("TUNEBANK_RECORD"),
+            require_hit=_variable("TUNEBANK_REQUIRE_HIT") not in ("", "0"),
+        )

@@ -1,0 +1,125 @@
+"""Inductor's Triton kernels: how each is identified, and what has been fetched for it."""
+
+import ast
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tunebank._client import Client
+from tunebank._errors import TunebankError
+from tunebank._model import Alias, Answer, Selector
+from tunebank.plugins import _facts
+
+_SOURCE_START = re.compile(r"async_compile\.triton\([^,\n]+, '''")
+_NAME = re.compile(r"'kernel_name': '(\w+)'")
+_DEVICE = re.compile(
+    r"DeviceProperties\(type='(?:cuda|hip)', index=(\w+), "
+    r"multi_processor_count=(\d+), cc='?([\w:+-]+)"
+)
+_SIZE_HINTS = re.compile(r"size_hints=\{([^}]*)\}")
+_SIZE_HINT = re.compile(r"'(\w+)': (\d+)")
+_CACHE_SWITCH = re.compile(r"'autotune_(?:local|remote)_cache': \w+")
+
+
+@dataclass
+class Kernel:
+    """`selector` is None if the source is unknown, or is for a GPU of another vendor."""
+
+    file_hash: str
+    selector: Selector | None
+    answer: Answer = field(default_factory=Answer)
+    # What stock PyTorch stored for this file, by tuning hash.
+    unnamed: dict[str, bytes] = field(default_factory=dict)
+
+
+# By the base name of the kernel's file. A cached graph has another machine's folders.
+_kernels: dict[str, Kernel] = {}
+
+
+def _cache_tag() -> str:
+    from torch.compiler import config
+
+    return str(config.cache_key_tag)
+
+
+def selector_of(source: str) -> Selector | None:
+    """The same for a kernel wherever it stands in a graph, and whichever device index it has."""
+    name, device = _NAME.search(source), _DEVICE.search(source)
+    if not (name and device and (arch := _facts.arch_of(device[3]))):
+        return None
+    text = source[: device.start(1)] + source[device.end(1) :]
+    text = _CACHE_SWITCH.sub("", text).replace(name[1], "").strip()
+    hints = _SIZE_HINTS.search(source)
+    signature = dict(_SIZE_HINT.findall(hints[1])) if hints else {}
+    return Selector(
+        producer="inductor",
+        kernel=re.sub(r"_\d+$", "", name[1]),
+        signature=signature | {"source": _facts.short_hash(text, _cache_tag())},
+        arch=arch,
+        device=_facts.gpu(int(device[1]) if device[1].isdecimal() else None).device,
+        compute_units=int(device[2]),
+        toolchain=_facts.versions("torch", "triton"),
+    )
+
+
+def alias_of(filename: str, backend_hash: object, configs_hash: str) -> Alias:
+    """The two halves of the Redis key that stock PyTorch would use."""
+    from torch._inductor.codecache import torch_key
+
+    tuning = f"{torch_key().hex()}{backend_hash}{configs_hash}autotune-best-config-v2"
+    return Alias(_file_hash(filename), hashlib.sha256(tuning.encode()).hexdigest())
+
+
+def _file_hash(filename: str) -> str:
+    return hashlib.sha256(f"{os.path.basename(filename)}:{_cache_tag()}".encode()).hexdigest()
+
+
+def file_name_of(source: str) -> str:
+    from torch._inductor.codecache import get_hash
+
+    return f"{get_hash(source.strip())}.py"
+
+
+def sources_in(graph_code: str) -> Iterable[str]:
+    for start in _SOURCE_START.finditer(graph_code):
+        literal = graph_code[start.end() : graph_code.index("''', device_str=", start.end())]
+        yield ast.literal_eval(f"'''{literal}'''") if "\\" in literal else literal
+
+
+def fetch(client: Client, sources: dict[str, str]) -> None:
+    """Looks up the kernels with these sources, by file name, in one call."""
+    kernels = {name: Kernel(_file_hash(name), selector_of(text)) for name, text in sources.items()}
+    _kernels.update(kernels)
+    by_hash = {kernel.file_hash: kernel for kernel in kernels.values()}
+    named = [(kernel, kernel.selector) for kernel in kernels.values() if kernel.selector]
+    with contextlib.suppress(TunebankError):
+        answers, unnamed = client.prefetch([selector for _, selector in named], list(by_hash))
+        for (kernel, _), answer in zip(named, answers, strict=True):
+            kernel.answer = answer
+        for alias, config in unnamed.items():
+            by_hash[alias.file_hash].unnamed[alias.tuning_hash] = config
+
+
+def find(client: Client, filename: str, source: str | None = None) -> Kernel:
+    """Looks the kernel up now, unless its graph's prefetch has."""
+    name = os.path.basename(filename)
+    if name not in _kernels:
+        if source is None:
+            source = Path(filename).read_text() if os.path.exists(filename) else ""
+        fetch(client, {name: source})
+    return _kernels[name]
+
+
+def is_tunable(source: str) -> bool:
+    """A template has one config, which select_algorithm chose."""
+    return "@triton_heuristics.template" not in source
+
+
+def prefetch_graph(client: Client, graph_code: str) -> None:
+    tunable = filter(is_tunable, sources_in(graph_code))
+    if sources := {file_name_of(source): source for source in tunable}:
+        fetch(client, sources)

@@ -1,0 +1,107 @@
+"""Lets real Triton and Inductor compile and tune for a GPU that is not there.
+
+Code generation, compiling and every cache are real. Launches do nothing, and times are made up.
+PRETEND_ARCH, PRETEND_DEVICE and PRETEND_INDEX describe the GPU; PRETEND_NOISE changes the times.
+"""
+
+import os
+import sys
+import zlib
+from pathlib import Path
+from types import SimpleNamespace
+
+# conda keeps ptxas beside Python.
+if (ptxas := Path(sys.executable).with_name("ptxas")).exists():
+    os.environ.setdefault("TRITON_PTXAS_PATH", str(ptxas))
+
+import torch  # noqa: E402
+import triton  # noqa: E402
+from triton.backends.compiler import GPUTarget  # noqa: E402
+
+ARCH = os.environ.get("PRETEND_ARCH", "sm90")
+UNITS = 132
+if ARCH.startswith("sm"):
+    TARGET = GPUTarget("cuda", int(ARCH[2:]), 32)
+else:
+    TARGET = GPUTarget("hip", ARCH, 64 if ARCH.startswith("gfx9") else 32)
+
+benchmarks = []
+compiles = []
+
+
+def made_up_milliseconds(name):
+    benchmarks.append(name)
+    return 0.05 + zlib.crc32(f"{name}{os.environ.get('PRETEND_NOISE')}".encode()) / 2**34
+
+
+def nothing(*args, **kwargs):
+    return 0
+
+
+class Driver:
+    utils = SimpleNamespace(
+        get_device_properties=lambda device: {"max_shared_mem": 65536},
+        load_binary=lambda *args: ("module", "function", 32, 0, 1024),
+    )
+    get_current_device = get_current_stream = nothing
+    launched = None
+
+    def get_current_target(self):
+        return TARGET
+
+    def launcher_cls(self, source, metadata):
+        def launch(*args, **kwargs):
+            self.launched = metadata.hash
+
+        return launch
+
+    def get_benchmarker(self):
+        def benchmark(call, **options):
+            call()
+            return [made_up_milliseconds(self.launched)] * 3
+
+        return benchmark
+
+
+def pretend_for_triton():
+    triton.runtime.driver.set_active(Driver())
+    triton.knobs.compilation.listener = lambda **event: event["cache_hit"] or compiles.append(1)
+    name = os.environ.get("PRETEND_DEVICE", "NVIDIA H200")
+    properties = SimpleNamespace(name=name, major=9, minor=0, multi_processor_count=UNITS)
+    torch.cuda.get_device_properties = lambda index=None: properties
+
+
+def pretend_for_inductor():
+    """Makes Inductor emit Triton kernels for tensors on the CPU."""
+    pretend_for_triton()
+    absent = SimpleNamespace(supports_target=nothing, is_active=nothing)
+    triton.backends.backends["cpu"] = SimpleNamespace(compiler=absent, driver=absent)
+    from torch._inductor import config
+    from torch._inductor.runtime import hints, triton_helpers, triton_heuristics
+
+    config.cpu_backend = "triton"
+    config.use_static_cuda_launcher = config.use_static_triton_launcher = False
+    device = hints.DeviceProperties(
+        type=TARGET.backend,
+        index=int(os.environ.get("PRETEND_INDEX", 0)),
+        multi_processor_count=UNITS,
+        cc=TARGET.arch,
+        major=9,
+        max_threads_per_multi_processor=2048,
+        max_threads_per_block=1024,
+        warp_size=TARGET.warp_size,
+    )
+    hints.DeviceProperties.create = classmethod(lambda cls, _: device)
+    triton_helpers.set_driver_to_gpu = triton_helpers.set_driver_to_cpu = nothing
+    calls = [
+        "exchange_device",
+        "maybe_exchange_device",
+        "synchronize",
+        "current_device",
+        "get_raw_stream",
+    ]
+    autotuner = triton_heuristics.CachingAutotuner
+    autotuner.get_device_interface = lambda self: SimpleNamespace(**dict.fromkeys(calls, nothing))
+    autotuner.bench = lambda self, launcher, *args, **kwargs: made_up_milliseconds(
+        str(launcher.config)
+    )

@@ -1,0 +1,56 @@
+"""Runs the scripts in jobs/ as if each were on a new machine."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+JOBS = Path(__file__).with_name("jobs")
+PACKAGE = Path(__file__).resolve().parents[2] / "client" / "python"
+
+
+def install_wheel(python, folder):
+    """Builds the package's wheel, and installs it into a folder, which it returns."""
+    source = shutil.copytree(PACKAGE, folder / "source")
+    pip = [python, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "wheel", *offline, "--wheel-dir", folder, source], check=True)
+    [wheel] = folder.glob("*.whl")
+    target = ["--root-user-action=ignore", "--target", folder / "site"]
+    subprocess.run([*pip, "install", *offline, *target, wheel], check=True)
+    return folder / "site"
+
+
+class Job:
+    """One run of a script, with empty caches. `site` makes the plug-ins available."""
+
+    def __init__(self, python, script, *arguments, site=None, variables=None):
+        self.home = Path(tempfile.mkdtemp(prefix="tunebank-job-"))
+        ours = ("TUNEBANK_", "TORCH", "TRITON_", "PYTHON")
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)} | {
+            "PYTHONPATH": os.pathsep.join(str(each) for each in (JOBS, site) if each),
+            "TUNEBANK_DATA": str(self.home),
+            "TORCHINDUCTOR_CACHE_DIR": str(self.home / "inductor"),
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",
+            "TRITON_CACHE_DIR": str(self.home / "triton"),
+        }
+        self.process = subprocess.Popen(
+            [python, JOBS / script, *map(str, arguments)],
+            env=environment | (variables or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def report(self, status=0):
+        """What the script printed last, with its `stderr` and Tunebank's `warnings`."""
+        try:
+            out, err = self.process.communicate(timeout=600)
+        finally:
+            self.process.kill()
+            shutil.rmtree(self.home, ignore_errors=True)
+        assert self.process.returncode == status, err
+        warnings = [line for line in err.splitlines() if line.startswith("tunebank:")]
+        return json.loads(out.splitlines()[-1]) | {"stderr": err, "warnings": warnings}

@@ -1,0 +1,162 @@
+"""The Inductor plug-in, in whole runs of torch.compile."""
+
+import json
+import os
+
+import pytest
+from faults import broken
+from machines import JOBS
+
+MODEL = "inductor_model.py"
+REMOTE_CACHE = {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE": "1"}
+RELEASES = ["python", "next_python"]
+DEVICES = {"sm90": "NVIDIA H200", "gfx942": "AMD Instinct MI300X", "gfx1250": "AMD Instinct MI455X"}
+
+
+def selector_flags(entry):
+    flags = [
+        f"--{name}={entry[name]}"
+        for name in ("producer", "kernel", "signature", "arch", "device", "units")
+    ]
+    return flags + [f"--toolchain={name}={version}" for name, version in entry["toolchain"].items()]
+
+
+@pytest.mark.parametrize("arch", DEVICES)
+def test_the_second_machine_runs_no_benchmark(server, plugged, arch):
+    gpu = {"PRETEND_ARCH": arch, "PRETEND_DEVICE": DEVICES[arch]}
+    first = plugged(MODEL, **gpu)
+    second = plugged(MODEL, **gpu, PRETEND_NOISE="other")
+    assert first["benchmarks"] > 0 == second["benchmarks"]
+    assert second["configs"] == first["configs"]
+    assert second["compiles"] == len(second["configs"]) == 3
+
+    entries = server.json("ls")
+    assert {entry["kernel"] for entry in entries} == set(first["configs"])
+    assert sum(1 + len(entry["winner"]["candidates"]) for entry in entries) == first["benchmarks"]
+    for entry in entries:
+        assert (entry["arch"], entry["device"], entry["units"]) == (arch, DEVICES[arch], 132)
+        assert set(entry["toolchain"]) == {"torch", "triton"}
+        [trace] = server.json("trace", "ls", *selector_flags(entry))
+        assert (
+            f"{entry['winner']['time_us']:.6g} us" in server.run("trace", "cat", trace["id"]).stdout
+        )
+
+
+def test_position_and_device_index_do_not_matter_but_the_device_does(plugged):
+    plugged(MODEL)
+    assert plugged(MODEL, "short", PRETEND_INDEX="3")["benchmarks"] == 0
+    assert plugged(MODEL, "short", PRETEND_DEVICE="NVIDIA H100 80GB HBM3")["benchmarks"] > 0
+
+
+def test_stock_jobs_hit_each_other_and_a_plug_in_hits_and_names_their_results(
+    server, stock, plugged
+):
+    first = stock(MODEL)
+    assert first["benchmarks"] > 0
+    assert {entry["kernel"] for entry in server.json("ls")} == {"(unnamed)"}
+    for later in (stock(MODEL), plugged(MODEL, **REMOTE_CACHE)):
+        assert (later["benchmarks"], later["configs"]) == (0, first["configs"])
+    assert {entry["kernel"] for entry in server.json("ls")} == set(first["configs"])
+
+
+def test_the_end_of_coordinate_descent_is_shared_with_stock_jobs_too(stock, plugged):
+    descent = REMOTE_CACHE | {"TORCHINDUCTOR_COORDINATE_DESCENT_TUNING": "1"}
+    first = plugged(MODEL, "short", **descent)
+    assert first["configs"] != plugged(MODEL, "short")["configs"]
+    for later in (plugged(MODEL, "short", **descent), stock(MODEL, "short", **descent)):
+        assert (later["benchmarks"], later["configs"]) == (0, first["configs"])
+
+
+def test_racing_ranks_tune_each_kernel_once_and_agree(server, start_plugged):
+    ranks = [start_plugged(MODEL, PRETEND_INDEX=rank, PRETEND_NOISE=rank) for rank in "012"]
+    reports = [rank.report() for rank in ranks]
+    assert reports[0]["configs"] == reports[1]["configs"] == reports[2]["configs"]
+    tuned_once = sum(1 + len(entry["winner"]["candidates"]) for entry in server.json("ls"))
+    assert sum(report["benchmarks"] for report in reports) == tuned_once
+
+
+@pytest.mark.parametrize("start_method", ["subprocess", "fork", "spawn"])
+def test_results_reach_the_worker_pool(site, plugged, start_method):
+    first = plugged(MODEL)
+    second = plugged(
+        MODEL,
+        TORCHINDUCTOR_COMPILE_THREADS="2",
+        TORCHINDUCTOR_WORKER_START=start_method,
+        PYTHONPATH=os.pathsep.join(map(str, (JOBS, JOBS / "worker_site", site))),
+    )
+    assert (second["benchmarks"], second["hits_at_load"]) == (0, 3)
+    assert second["configs"] == first["configs"]
+
+
+def test_a_graph_from_the_remote_fx_cache_is_prefetched_too(server, plugged):
+    everything = server.json("env")
+    first, second = (plugged(MODEL, **everything) for _ in range(2))
+    assert (second["graph_hits"], second["benchmarks"], second["configs"]) == (
+        1,
+        0,
+        first["configs"],
+    )
+    assert server.json("stats")["hits"] == 3
+
+
+def test_stored_configs_that_cannot_run_are_tuned_anew(server, plugged):
+    first = plugged(MODEL)
+    damages = [
+        lambda c: json.dumps(c | {"XBLOCK": 3}),
+        lambda c: json.dumps(c | {"EXTRA": 1}),
+        lambda c: "[not JSON",
+    ]
+    for entry, damage in zip(server.json("ls"), damages, strict=True):
+        config = damage(json.loads(entry["winner"]["config"]) | {"num_stages": 2})
+        server.run("put", *selector_flags(entry), "--config", config, "--mode", "replace")
+    second = plugged(MODEL)
+    assert (second["benchmarks"], second["configs"]) == (first["benchmarks"], first["configs"])
+    assert plugged(MODEL)["benchmarks"] == 0
+
+
+def test_a_recorded_job_replays_from_a_file_and_misses_can_fail_it(
+    server, plugged, start_plugged, tmp_path
+):
+    first = plugged(MODEL, "short", TUNEBANK_RECORD="ci")
+    file = tmp_path / "ci.tunebundle"
+    server.run("pull", "ci@1", "--format", "tunebundle", "--out", file)
+    server.stop()
+    frozen = {"TUNEBANK_BUNDLE": str(file), "TUNEBANK_REQUIRE_HIT": "1"}
+    second = plugged(MODEL, "short", **frozen)
+    assert (second["benchmarks"], second["configs"]) == (0, first["configs"])
+    longer = start_plugged(MODEL, **frozen).report(status=1)
+    assert "1 missed" in longer["stderr"]
+    assert "triton_poi_fused_add_relu_sin" in longer["stderr"]
+
+
+@pytest.mark.parametrize("fault", ["hung", "full", "garbage"])
+def test_a_job_outlives_a_sick_server_and_warns_once(server, start_plugged, fault):
+    with broken(server, fault) as variables:
+        ours = {name: value for name, value in variables.items() if name.startswith("TUNEBANK")}
+        report = start_plugged(MODEL, "short", **ours).report()
+    assert report["benchmarks"] > 0
+    assert len(report["warnings"]) == 1
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_500_kernels_are_restored_in_one_call(request, plugged, release):
+    python = request.getfixturevalue(release)
+    assert plugged("many_kernels.py", 500, "named", python=python)["hits"] == 0
+    report = plugged("many_kernels.py", 500, "count-calls", python=python)
+    assert (report["hits"], report["calls"]) == (500, ["Lookup"])
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_cache_classes_alone_share_results_with_stock_jobs(request, stock, plugged, release):
+    python = request.getfixturevalue(release)
+    assert plugged("many_kernels.py", 10, python=python, **REMOTE_CACHE)["hits"] == 0
+    assert stock("many_kernels.py", 20, python=python)["hits"] == 10
+    assert plugged("many_kernels.py", 20, python=python, **REMOTE_CACHE)["hits"] == 20
+
+
+def test_a_cpu_gemm_is_benchmarked_on_one_machine_only(server, plugged):
+    assert plugged("cpu_model.py", "gemm")["gemm_tunings"] == 1
+    assert plugged("cpu_model.py", "gemm")["gemm_tunings"] == 0
+    [entry] = server.json("ls")
+    assert "in0=float32:64x128" in entry["signature"]
+    assert entry["winner"]["time_us"] > 0

@@ -1,0 +1,53 @@
+"""The Triton plug-in, on the real triton.autotune."""
+
+import pytest
+from test_inductor import DEVICES, selector_flags
+
+KERNEL = "triton_kernel.py"
+
+
+@pytest.mark.parametrize("arch", DEVICES)
+def test_the_second_machine_runs_no_benchmark(server, plugged, arch):
+    gpu = {"PRETEND_ARCH": arch, "PRETEND_DEVICE": DEVICES[arch]}
+    first = plugged(KERNEL, **gpu)
+    second = plugged(KERNEL, **gpu, PRETEND_NOISE="other")
+    assert (first["benchmarks"], second["benchmarks"], second["block"]) == (3, 0, first["block"])
+
+    [entry] = server.json(
+        "ls", "--producer", "triton", "--kernel", "scale", "--signature", "n=4096"
+    )
+    assert (entry["arch"], entry["device"]) == (arch, DEVICES[arch])
+    assert "float16/float16" in entry["signature"]
+    *slower, failed = entry["winner"]["candidates"]
+    assert [each["time_us"] >= entry["winner"]["time_us"] for each in slower] == [True, True]
+    assert "the block is too small" in failed["reason"]
+    assert server.json("trace", "ls")[0]["name"] == "tuning.log"
+
+
+def test_moving_a_kernel_hits_and_changing_it_misses(plugged):
+    plugged(KERNEL, TRITON_CACHE_AUTOTUNING="1")
+    assert plugged(KERNEL, "moved")["benchmarks"] == 0
+    assert plugged(KERNEL, "edited")["benchmarks"] == 3
+    assert plugged(KERNEL, "candidates")["benchmarks"] == 2
+
+
+def test_a_stored_config_that_the_kernel_does_not_offer_is_a_miss(server, plugged):
+    first = plugged(KERNEL)
+    [entry] = server.json("ls")
+    server.run("put", *selector_flags(entry), "--config", '{"BLOCK":1024}', "--mode", "replace")
+    second = plugged(KERNEL)
+    assert (second["benchmarks"], second["block"]) == (3, first["block"])
+
+
+def test_with_other_hooks_the_plug_in_warns_once_and_steps_aside(server, start_plugged):
+    report = start_plugged(KERNEL, "other-hooks", TORCH_DEVICE_BACKEND_AUTOLOAD="0").report()
+    assert report["benchmarks"] == 3
+    [warning] = report["warnings"]
+    assert "steps aside" in warning
+    assert server.json("ls") == []
+
+
+def test_nothing_happens_unless_tunebank_is_configured(server, plugged):
+    for switched_off in ({"TUNEBANK_URL": ""}, {"TUNEBANK_PLUGINS": "0"}):
+        assert plugged(KERNEL, **switched_off)["benchmarks"] == 3
+    assert not any(server.json("stats").values())
