@@ -86,6 +86,7 @@ void PrintRow(const Comparison& comparison, const Timings& timings, bool json) {
   if (json) {
     std::cout
         << nlohmann::ordered_json{{"row", comparison.name},
+                                  {"work", comparison.work},
                                   {"peer", comparison.peer_name},
                                   {"ours_us", Median(timings.ours_us)},
                                   {"peer_us", Median(timings.peer_us)},

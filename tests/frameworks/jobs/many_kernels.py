@@ -3,10 +3,11 @@
 usage: many_kernels.py COUNT [OPTION...]
 
 It needs no Triton. What it times starts after PyTorch is imported and the kernels' files are
-written, and includes importing and connecting any cache client.
+written, and includes importing gRPC, but not redis, which Inductor imports anyway.
 
   fix-bundle   works around the bundled cache's wrong folder
   named        stores each miss as the plug-in does at a launch
+  install      imports and attaches the plug-in within the timing
   count-calls  reports the plug-in's calls to the server
 """
 
@@ -17,8 +18,9 @@ import sys
 import time
 from types import SimpleNamespace
 
-import torch
 from torch._guards import CompileContext, CompileId, compile_context
+from torch._inductor import codecache, remote_cache
+from torch._inductor.runtime import autotune_cache, triton_heuristics
 
 KERNEL = """
 import triton
@@ -36,18 +38,6 @@ def {name}(in_ptr0, out_ptr0, xnumel, XBLOCK: tl.constexpr):
 {body}
 """
 
-
-def timed_import_of_redis():
-    """Inductor imports redis whether or not it is used, so only its users are charged for it."""
-    started = time.perf_counter()
-    if "TORCHINDUCTOR_REDIS_URL" in os.environ:
-        import redis  # noqa: F401
-    return time.perf_counter() - started
-
-
-seconds = timed_import_of_redis()
-from torch._inductor import codecache, remote_cache  # noqa: E402
-from torch._inductor.runtime import autotune_cache, triton_heuristics  # noqa: E402
 
 if "fix-bundle" in sys.argv:
 
@@ -79,6 +69,10 @@ if "count-calls" in sys.argv:
     Transport._attempt = lambda *args: calls.append(args[2]) or attempt(*args)
 
 started = time.perf_counter()
+if "install" in sys.argv:
+    import tunebank.plugins
+
+    tunebank.plugins.install()
 with compile_context(CompileContext(CompileId(frame_id=0, frame_compile_id=0))):
     autotune_cache.AutotuneCacheBundler.begin_compile(meta, code=graph)
     for number, (path, source) in enumerate(sources.items()):
@@ -101,7 +95,7 @@ with compile_context(CompileContext(CompileId(frame_id=0, frame_compile_id=0))):
         else:
             cache.save(winner, 10**8, triton_cache_hash="A" * 52)
     autotune_cache.AutotuneCacheBundler.end_compile()
-seconds += time.perf_counter() - started
+seconds = time.perf_counter() - started
 
 if "named" in sys.argv:
     import tunebank
@@ -109,4 +103,4 @@ if "named" in sys.argv:
     client = tunebank.Client()
     for selector, value in missed:
         client.put(selector, tunebank.Measurement(value))
-print(json.dumps({"hits": hits, "calls": calls, "seconds": seconds, "torch": torch.__version__}))
+print(json.dumps({"hits": hits, "calls": calls, "seconds": seconds}))
