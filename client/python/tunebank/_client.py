@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import operator
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
@@ -16,6 +17,7 @@ from tunebank._transport import Transport
 Mode = Literal["keep", "improve", "replace"]
 
 _MATCHES = dict(enumerate(["miss", "ambiguous", "exact", "compatible", "fallback"]))
+_ENVIRONMENT_OF = operator.attrgetter("device", "compute_units", "toolchain")
 _TRACE_PIECE_BYTES = 256 << 10
 
 
@@ -121,10 +123,11 @@ class Client:
             frozen = self._frozen_set()
             return [frozen.lookup(selector) for selector in selectors], {}
         api = messages()
-        queries = [
-            {"environment": environment, "keys": [each.key_fields() for each in run]}
-            for environment, run in itertools.groupby(selectors, Selector.environment_fields)
-        ]
+        queries = []
+        for _, group in itertools.groupby(selectors, _ENVIRONMENT_OF):
+            run = list(group)
+            keys = [each.key_fields() for each in run]
+            queries.append({"environment": run[0].environment_fields(), "keys": keys})
         request = api.LookupRequest(queries=queries, file_hashes=file_hashes)
         reply = self._transport.call("Lookup", request, api.LookupResponse)
         if len(reply.answers) != len(selectors):

@@ -1,11 +1,10 @@
 """What callers pass and get. docs/model.md has the rules, which the server applies."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-_SIGNATURE_SYNTAX = re.compile(r"[\\,()\[\]{}]")
+_SIGNATURE_ESCAPES = {ord(mark): "\\" + mark for mark in "\\,()[]{}"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Selector:
     def key_fields(self) -> dict[str, str]:
         """As a v1.Key has them."""
         signature = ",".join(
-            name + "=" + _SIGNATURE_SYNTAX.sub(r"\\\g<0>", str(value))
+            name + "=" + str(value).translate(_SIGNATURE_ESCAPES)
             for name, value in sorted(self.signature.items())
         )
         return {

@@ -90,7 +90,9 @@ def attach(module: ModuleType, client: Client) -> None:
     ) -> Any:
         with Guard():
             filename = cache.tunebank_kernel[0]
-            text = _inductor_workers.stored_config(client, filename, _alias_of(cache).tuning_hash)
+            text = _inductor_workers.stored_config(
+                client, filename, lambda: _alias_of(cache).tuning_hash
+            )
             if text and (config := decode(text, cache.configs_hash, configs, inductor_meta)):
                 cache._record_artifact(json.loads(text))
                 return config

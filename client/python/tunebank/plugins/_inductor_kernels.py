@@ -46,7 +46,7 @@ def _cache_tag() -> str:
     return str(config.cache_key_tag)
 
 
-def selector_of(source: str) -> Selector | None:
+def selector_of(source: str, cache_tag: str = "") -> Selector | None:
     """The same for a kernel wherever it stands in a graph, and whichever device index it has."""
     name, device = _NAME.search(source), _DEVICE.search(source)
     if not (name and device and (arch := _facts.arch_of(device[3]))):
@@ -58,7 +58,7 @@ def selector_of(source: str) -> Selector | None:
     return Selector(
         producer="inductor",
         kernel=re.sub(r"_\d+$", "", name[1]),
-        signature=signature | {"source": _facts.short_hash(text, _cache_tag())},
+        signature=signature | {"source": _facts.short_hash(text, cache_tag)},
         arch=arch,
         device=_facts.gpu(int(device[1]) if device[1].isdecimal() else None).device,
         compute_units=int(device[2]),
@@ -71,11 +71,14 @@ def alias_of(filename: str, backend_hash: object, configs_hash: str) -> Alias:
     from torch._inductor.codecache import torch_key
 
     tuning = f"{torch_key().hex()}{backend_hash}{configs_hash}autotune-best-config-v2"
-    return Alias(_file_hash(filename), hashlib.sha256(tuning.encode()).hexdigest())
+    return Alias(
+        _file_hash(os.path.basename(filename), _cache_tag()),
+        hashlib.sha256(tuning.encode()).hexdigest(),
+    )
 
 
-def _file_hash(filename: str) -> str:
-    return hashlib.sha256(f"{os.path.basename(filename)}:{_cache_tag()}".encode()).hexdigest()
+def _file_hash(name: str, cache_tag: str) -> str:
+    return hashlib.sha256(f"{name}:{cache_tag}".encode()).hexdigest()
 
 
 def file_name_of(source: str) -> str:
@@ -92,7 +95,11 @@ def sources_in(graph_code: str) -> Iterable[str]:
 
 def fetch(client: Client, sources: dict[str, str]) -> None:
     """Looks up the kernels with these sources, by file name, in one call."""
-    kernels = {name: Kernel(_file_hash(name), selector_of(text)) for name, text in sources.items()}
+    tag = _cache_tag()
+    kernels = {
+        name: Kernel(_file_hash(name, tag), selector_of(text, tag))
+        for name, text in sources.items()
+    }
     _kernels.update(kernels)
     by_hash = {kernel.file_hash: kernel for kernel in kernels.values()}
     named = [(kernel, kernel.selector) for kernel in kernels.values() if kernel.selector]

@@ -24,7 +24,7 @@ def _configs_of(kernel: _inductor_kernels.Kernel) -> dict[str, bytes]:
     return {_NAMED: kernel.answer.config} if kernel.answer.hit else kernel.unnamed
 
 
-def stored_config(client: Client, filename: str, tuning_hash: str) -> bytes | None:
+def stored_config(client: Client, filename: str, tuning_hash: Callable[[], str]) -> bytes | None:
     """The plug-in's result for a kernel or, failing that, stock PyTorch's."""
     from torch._inductor.compile_worker.utils import in_toplevel_process
 
@@ -35,7 +35,7 @@ def stored_config(client: Client, filename: str, tuning_hash: str) -> bytes | No
         with contextlib.suppress(OSError, ValueError):
             written = json.loads(Path(filename + _SUFFIX).read_bytes())
             configs = {name: bytes.fromhex(text) for name, text in written.items()}
-    return configs.get(_NAMED) or configs.get(tuning_hash)
+    return configs.get(_NAMED) or configs.get(tuning_hash())
 
 
 def attach(module: ModuleType, client: Client) -> None:
