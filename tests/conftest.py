@@ -2,11 +2,11 @@ import importlib
 import shutil
 import signal
 import subprocess
-import sys
 from types import SimpleNamespace
 
 import grpc
 import pytest
+import tunebank
 from harness import ROOT, Server
 
 
@@ -32,7 +32,7 @@ def api(tmp_path_factory):
         ],
         check=True,
     )
-    sys.path.insert(0, str(out))
+    tunebank.__path__.append(str(out / "tunebank"))
     modules = {"model": "model_pb2", "service": "service_pb2", "stubs": "service_pb2_grpc"}
     return SimpleNamespace(
         **{name: importlib.import_module(f"tunebank.v1.{file}") for name, file in modules.items()}

@@ -90,11 +90,17 @@ class BundleCommit {
     if (receipt.has_value()) return *receipt;
     ASSIGN_OR_RETURN(const auto latest, bundles_.GetInfo(reader, 0));
 
+    const uint32_t latest_version = latest.has_value() ? latest->version() : 0;
+    if (header_.has_follows_version() &&
+        header_.follows_version() != latest_version) {
+      return absl::AbortedError(
+          absl::StrCat("the latest version is ", latest_version));
+    }
+
     v1::PushBundleResponse response;
     response.set_new_version(!latest.has_value() ||
                              latest->digest() != staged_.digest);
-    const uint32_t version = (latest.has_value() ? latest->version() : 0) +
-                             (response.new_version() ? 1 : 0);
+    const uint32_t version = latest_version + (response.new_version() ? 1 : 0);
     // Known content contends too: its mode may be "replace" this time.
     ASSIGN_OR_RETURN(*response.mutable_counts(),
                      SubmitRows(reader, version, batch));

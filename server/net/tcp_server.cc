@@ -35,11 +35,13 @@ absl::StatusOr<tcp::acceptor> Listen(asio::io_context& context,
 
 class TcpServer : public Door {
  public:
-  explicit TcpServer(Conversation converse) : converse_(std::move(converse)) {}
+  TcpServer(Conversation converse, std::function<void()> on_stop)
+      : converse_(std::move(converse)), on_stop_(std::move(on_stop)) {}
 
   ~TcpServer() override {
     context_.stop();
     for (std::thread& thread : threads_) thread.join();
+    on_stop_();
   }
 
   absl::Status Start(const Address& address, int threads) {
@@ -73,6 +75,7 @@ class TcpServer : public Door {
   }
 
   const Conversation converse_;
+  const std::function<void()> on_stop_;
   Address address_;
   asio::io_context context_;
   std::vector<std::thread> threads_;
@@ -82,8 +85,10 @@ class TcpServer : public Door {
 
 absl::StatusOr<std::unique_ptr<Door>> ServeTcp(const Address& address,
                                                int threads,
-                                               Conversation converse) {
-  auto server = std::make_unique<TcpServer>(std::move(converse));
+                                               Conversation converse,
+                                               std::function<void()> on_stop) {
+  auto server =
+      std::make_unique<TcpServer>(std::move(converse), std::move(on_stop));
   RETURN_IF_ERROR(server->Start(address, threads));
   return server;
 }

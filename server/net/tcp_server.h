@@ -20,10 +20,11 @@ using Conversation =
     std::function<boost::asio::awaitable<void>(boost::asio::ip::tcp::socket)>;
 
 // Runs `converse` for each connection, on `threads` threads. Destroying the
-// door closes every connection. Unavailable if it cannot listen.
-absl::StatusOr<std::unique_ptr<Door>> ServeTcp(const Address& address,
-                                               int threads,
-                                               Conversation converse);
+// door stops those threads, calls `on_stop`, and closes every connection.
+// Unavailable if it cannot listen.
+absl::StatusOr<std::unique_ptr<Door>> ServeTcp(
+    const Address& address, int threads, Conversation converse,
+    std::function<void()> on_stop = [] {});
 
 }  // namespace tunebank
 

@@ -6,6 +6,7 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -42,18 +43,15 @@ class RedisDoor : public Door {
  public:
   explicit RedisDoor(Bank& bank) : bank_(bank) {}
 
-  // Writes in progress finish, while their connections are still there.
-  ~RedisDoor() override {
-    writers_.stop();
-    writers_.join();
-  }
-
   absl::Status Start(const Address& address) {
     const auto threads =
         std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
-    ASSIGN_OR_RETURN(server_,
-                     ServeTcp(address, static_cast<int>(threads),
-                              std::bind_front(&RedisDoor::Converse, this)));
+    // Writes in progress finish. Those still queued refer to their connections.
+    const auto stop_writers = [this] { writers_.reset(); };
+    ASSIGN_OR_RETURN(
+        server_,
+        ServeTcp(address, static_cast<int>(threads),
+                 std::bind_front(&RedisDoor::Converse, this), stop_writers));
     return absl::OkStatus();
   }
 
@@ -66,6 +64,7 @@ class RedisDoor : public Door {
     std::vector<absl::string_view> command;
     std::array<char, 16 * limits::kKiB> received;
     for (bool open = true; open && !session.wants_to_close();) {
+      reader.set_trusted(session.signed_in());
       const absl::StatusOr<bool> whole = reader.Next(command);
       if (!whole.ok()) {
         // A job survives a closed connection, but not an error reply.
@@ -77,7 +76,7 @@ class RedisDoor : public Door {
             asio::buffer(received), asio::use_awaitable);
         reader.Append({received.data(), size});
       } else if (RedisSession::IsWrite(command)) {
-        co_await asio::co_spawn(writers_, ExecuteCommand(session, command),
+        co_await asio::co_spawn(*writers_, ExecuteCommand(session, command),
                                 asio::use_awaitable);
       } else {
         session.Execute(command);
@@ -90,9 +89,8 @@ class RedisDoor : public Door {
   }
 
   Bank& bank_;
+  std::optional<asio::thread_pool> writers_{std::in_place, kWriterThreads};
   std::unique_ptr<Door> server_;
-  // Last, so that it goes first: what it has queued refers to the connections.
-  asio::thread_pool writers_{kWriterThreads};
 };
 
 }  // namespace

@@ -35,6 +35,7 @@ class RedisSession {
   // Replies that the caller is to send, and then clear.
   std::string& output() { return reply_.output(); }
 
+  bool signed_in() const { return caller_.ok(); }
   bool wants_to_close() const { return closing_; }
 
  private:

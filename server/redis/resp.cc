@@ -30,6 +30,9 @@ void RespReader::Append(absl::string_view bytes) {
   buffer_.erase(0, std::exchange(start_, 0));
   if (buffer_.empty() && buffer_.capacity() > limits::kMiB)
     buffer_.shrink_to_fit();
+  const size_t discarded = std::min(to_discard_, bytes.size());
+  to_discard_ -= discarded;
+  bytes.remove_prefix(discarded);
   buffer_.append(bytes.data(), bytes.size());
 }
 
@@ -81,6 +84,15 @@ absl::StatusOr<bool> RespReader::ReadBulkString() {
   const size_t room =
       limits::kMessageBytes - std::min(offset_, limits::kMessageBytes);
   ASSIGN_OR_RETURN(const size_t size, ParseLength(line, '$', room));
+  if (!trusted_ && offset_ > 4 * kRespLineBytes)
+    return BadInput("the command is past its size limit");
+  if (!trusted_ && size > kRespLineBytes) {
+    const size_t arrived = std::min(size + 2, Command().size() - offset_);
+    buffer_.erase(start_ + offset_, arrived);
+    to_discard_ = size + 2 - arrived;
+    words_.emplace_back(offset_, 0);
+    return true;
+  }
   if (Command().size() < offset_ + size + 2) {
     offset_ = header;
     return false;

@@ -21,6 +21,10 @@ class RespReader {
  public:
   void Append(absl::string_view bytes);
 
+  // An untrusted peer cannot make the reader hold much: its long strings read
+  // as empty, since its commands will be refused anyway.
+  void set_trusted(bool trusted) { trusted_ = trusted; }
+
   // Fills `words` with the next command, and returns false if it is not all
   // here yet. The words are valid until Append. InvalidArgument, after which
   // the stream is lost, if the bytes are malformed or past a limit.
@@ -33,6 +37,8 @@ class RespReader {
     return absl::string_view(buffer_).substr(start_);
   }
 
+  bool trusted_ = false;
+  size_t to_discard_ = 0;  // What is still to come of a long, untrusted string.
   std::string buffer_;
   size_t start_ = 0;  // Of the command being read. Offsets below count from it.
   size_t offset_ = 0;

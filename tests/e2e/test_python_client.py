@@ -14,7 +14,6 @@ import pytest
 from faults import FAULTS, broken
 from harness import ROOT, wait_until
 from test_redis import AUTOTUNE_KEY, Redis
-
 from tunebank import Candidate, Client, Measurement, Selector, Settings, TunebankError, _errors
 from tunebank._model import Alias
 
@@ -262,6 +261,19 @@ def test_a_job_is_recorded_and_replayed_with_no_server(server, tmp_path):
     assert run_script(server, job % ("own", (1, 2)), **frozen) == (["hit", "new"], "")
     listed = run_script(server, replay, status=1, **frozen)[1].splitlines()[1:]
     assert [json.loads(line)["signature"] for line in listed] == ["M=10", "M=9"]
+
+
+def test_a_recording_collects_every_process_and_spares_other_bundles(server):
+    job = "client.get_or_tune(shape(0), tuned('all')); client.get_or_tune(shape(%d), tuned('own'))"
+    ranks = [start_script(server, job % rank, TUNEBANK_RECORD="ci") for rank in range(1, 9)]
+    assert [rank.communicate(timeout=120)[1] for rank in ranks] == [""] * 8
+    assert server.json("show", "ci")["counts"]["read"] == 9
+    run_script(server, job % 1, TUNEBANK_RECORD="ci")
+    assert server.json("show", "ci")["version"] == 8
+
+    server.push_examples()
+    assert "not a recording" in run_script(server, job % 1, TUNEBANK_RECORD="example")[1]
+    assert server.json("show", "example")["version"] == 1
 
 
 def test_a_damaged_bundle_file_gives_no_result(server, tmp_path):

@@ -67,6 +67,31 @@ def test_the_end_of_coordinate_descent_is_shared_with_stock_jobs_too(stock, plug
         assert (later["benchmarks"], later["configs"]) == (0, first["configs"])
 
 
+def test_descent_may_add_an_option_of_rocms(plugged):
+    rocm = {"PRETEND_ARCH": "gfx942", "TORCHINDUCTOR_COORDINATE_DESCENT_TUNING": "1"}
+    first, second = (plugged(MODEL, "short", "hip", **rocm) for _ in range(2))
+    assert "waves_per_eu" in str(first["configs"])
+    assert (second["benchmarks"], second["configs"]) == (0, first["configs"])
+
+
+def test_a_users_kernel_is_tuned_for_each_size_that_it_is_called_with(server, plugged):
+    first, second = (plugged("users_kernel.py") for _ in range(2))
+    assert (first["benchmarks"], second["benchmarks"]) == (4, 0)
+    assert len(server.json("ls", "--kernel", "row_sum")) == 2
+
+
+def test_a_gemm_template_is_shared_across_device_indexes(plugged):
+    assert plugged("template_gemm.py")["gemm_tunings"] == 1
+    assert plugged("template_gemm.py", PRETEND_INDEX="3")["gemm_tunings"] == 0
+
+
+def test_a_result_that_only_the_local_cache_has_is_not_shared(server, plugged, tmp_path):
+    local = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "local")}
+    plugged(MODEL, "short", **local, TUNEBANK_PLUGINS="0")
+    assert plugged(MODEL, "short", **local)["benchmarks"] == 0
+    assert server.json("ls") == []
+
+
 def test_racing_ranks_tune_each_kernel_once_and_agree(server, start_plugged):
     ranks = [start_plugged(MODEL, PRETEND_INDEX=rank, PRETEND_NOISE=rank) for rank in "012"]
     reports = [rank.report() for rank in ranks]
@@ -76,7 +101,7 @@ def test_racing_ranks_tune_each_kernel_once_and_agree(server, start_plugged):
 
 
 @pytest.mark.parametrize("start_method", ["subprocess", "fork", "spawn"])
-def test_results_reach_the_worker_pool(site, plugged, start_method):
+def test_results_reach_the_worker_pool(server, site, plugged, start_method):
     first = plugged(MODEL)
     second = plugged(
         MODEL,
@@ -86,6 +111,7 @@ def test_results_reach_the_worker_pool(site, plugged, start_method):
     )
     assert (second["benchmarks"], second["hits_at_load"]) == (0, 3)
     assert second["configs"] == first["configs"]
+    assert server.json("stats")["hits"] == 3  # Each kernel was asked for once, in the prefetch.
 
 
 def test_a_graph_from_the_remote_fx_cache_is_prefetched_too(server, plugged):

@@ -64,13 +64,15 @@ class Client:
         *,
         accept: Callable[[bytes], bool] = lambda config: True,
         known: Answer | None = None,
+        prepare: Callable[[], None] = lambda: None,
         alias: Alias | None = None,
     ) -> bytes:
         """The config to use.
 
         On a miss, one client in the fleet calls its `tune` and stores the result, while the others
         wait for it; all get the same config. A stored config that `accept` refuses is tuned anew
-        and replaced. `known` is an answer that was looked up earlier.
+        and replaced. `known` is an answer that was looked up earlier. `prepare` is called
+        before the lease is asked for, and should wait for whatever `tune` would wait for.
         """
         answer = known or Answer()
         if known is None:
@@ -78,6 +80,7 @@ class Client:
                 answer = self.lookup(selector)
         with contextlib.ExitStack() as lease:
             if not answer.hit and not self._settings.bundle:
+                prepare()
                 turn = turn_to_tune(self._transport, selector, self._settings.patience)
                 if (awaited := lease.enter_context(turn)) is not None:
                     answer = _to_answer(awaited)
@@ -107,6 +110,11 @@ class Client:
             winner = own
         self._job.note_used(selector, winner.config, winner.time_us)
         return winner.config
+
+    def note_unshared(self, selector: Selector, config: bytes) -> None:
+        """For a config that the caller has from elsewhere: counts a miss, and records it."""
+        self._job.note_missed(selector)
+        self._job.note_used(selector, config, 0)
 
     def lookup(self, selector: Selector) -> Answer:
         return self.lookup_many([selector])[0]

@@ -8,6 +8,10 @@ class TunebankError(Exception):
     """A call got no answer. This is neither a hit nor a miss."""
 
 
+class ConflictError(TunebankError):
+    """Another client was first. The call may be made again."""
+
+
 def give_up(reason: str) -> NoReturn:
     warn_once(f"tuning locally: {reason}")
     raise TunebankError(reason)

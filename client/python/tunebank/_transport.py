@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from tunebank._errors import TunebankError, give_up
+from tunebank._errors import ConflictError, TunebankError, give_up
 from tunebank._messages import messages
 from tunebank._settings import Settings
 
@@ -97,6 +97,8 @@ class Transport:
             reply = self._attempt(kind, method, request, reply_type, timeout)
         except Exception as error:
             code, text = self._describe(error)
+            if code == "ABORTED":
+                raise ConflictError(text) from error
             if code not in _CALLERS_OWN_FAULTS:
                 if write:
                     self._writes.trip(text)

@@ -20,6 +20,8 @@ if __name__ == "__main__":
     from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
     config.max_autotune_pointwise = True
+    if "hip" in sys.argv:
+        no_gpu.pretend_rocm()
     if config.compile_threads > 1:
         async_compile.AsyncCompile.warm_pool()
         async_compile.AsyncCompile.wait_pool_ready()

@@ -13,6 +13,8 @@ from types import SimpleNamespace
 # conda keeps ptxas beside Python.
 if (ptxas := Path(sys.executable).with_name("ptxas")).exists():
     os.environ.setdefault("TRITON_PTXAS_PATH", str(ptxas))
+# It loads kernels through CUDA itself.
+os.environ["TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER"] = "0"
 
 import torch  # noqa: E402
 import triton  # noqa: E402
@@ -31,7 +33,8 @@ compiles = []
 
 def made_up_milliseconds(name):
     benchmarks.append(name)
-    return 0.05 + zlib.crc32(f"{name}{os.environ.get('PRETEND_NOISE')}".encode()) / 2**34
+    cost = 0.5 if "waves_per_eu" in name else 1  # So that a descent on ROCm keeps it.
+    return cost + zlib.crc32(f"{name}{os.environ.get('PRETEND_NOISE')}".encode()) / 2**34
 
 
 def nothing(*args, **kwargs):
@@ -71,6 +74,19 @@ def pretend_for_triton():
     torch.cuda.get_device_properties = lambda index=None: properties
 
 
+def pretend_rocm():
+    """Makes coordinate descent try the option that it has only on ROCm."""
+    from torch._inductor.runtime.coordinate_descent_tuner import CoordescTuner
+
+    start = CoordescTuner.__init__
+
+    def on_rocm(tuner, *args, **kwargs):
+        start(tuner, *args, **kwargs)
+        tuner.inductor_meta = tuner.inductor_meta | {"is_hip": True}
+
+    CoordescTuner.__init__ = on_rocm
+
+
 def pretend_for_inductor():
     """Makes Inductor emit Triton kernels for tensors on the CPU."""
     pretend_for_triton()
@@ -80,7 +96,6 @@ def pretend_for_inductor():
     from torch._inductor.runtime import hints, triton_helpers, triton_heuristics
 
     config.cpu_backend = "triton"
-    config.use_static_cuda_launcher = config.use_static_triton_launcher = False
     device = hints.DeviceProperties(
         type=TARGET.backend,
         index=int(os.environ.get("PRETEND_INDEX", 0)),

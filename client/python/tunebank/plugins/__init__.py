@@ -14,6 +14,7 @@ _PLUGINS = {
     "torch._inductor.runtime.autotune_cache": "_inductor_cache",
     "torch._inductor.runtime.triton_heuristics": "_inductor_launch",
     "torch._inductor.async_compile": "_inductor_workers",
+    "torch._inductor.codegen.triton": "_inductor_codegen",
     "torch._inductor.output_code": "_inductor_graphs",
     "torch._inductor.select_algorithm": "_inductor_gemm",
     "triton.runtime.autotuner": "_triton",

@@ -39,6 +39,13 @@ def gpu(index: int | None) -> Hardware:
     return Hardware(arch_of(target), name, found.multi_processor_count)
 
 
+def drain_gpu() -> None:
+    """A benchmark waits for queued work. That may need another rank, so no lease may be held."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
 def cpu() -> Hardware:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     name = next((line.partition(":")[2] for line in lines if line.startswith("model name")), "")

@@ -43,11 +43,10 @@ def decode(text: bytes, configs_hash: str | None, configs: list[Any], meta: Any)
         return None
     if config is None or any(config is offered for offered in configs):
         return config
-    # Inductor drops an XBLOCK that the kernel does not take.
-    expected = set(configs[0].kwargs)
-    numbers = [config.num_warps, config.num_stages, *config.kwargs.values()]
-    fits = set(config.kwargs) in (expected, expected - {"XBLOCK"})
-    return config if fits and all(isinstance(each, int) for each in numbers) else None
+    # Inductor drops an XBLOCK that the kernel does not take, and descent may add options.
+    complete = set(config.kwargs) >= set(configs[0].kwargs) - {"XBLOCK"}
+    values = [config.num_warps, config.num_stages, *config.kwargs.values()]
+    return config if complete and not any(isinstance(v, list | dict) for v in values) else None
 
 
 def _alias_of(cache: Any) -> Alias:

@@ -9,16 +9,27 @@ import math
 import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from tunebank._client import Client
 from tunebank._model import Measurement, Selector
-from tunebank.plugins import _facts
+from tunebank.plugins import _facts, _inductor_kernels
 from tunebank.plugins._hooks import Guard, require, wrap
 
 # `collective` is true while ranks must benchmark together, so that none may skip it or wait.
 _thread = threading.local()
+
+
+def _name_of(choice: Any) -> str:
+    """Like its hash_key, which for a Triton template differs with the device index."""
+    key: str = choice.hash_key()
+    path = getattr(getattr(choice, "bmreq", None), "module_path", None)
+    if path is None:
+        return key
+    source = _inductor_kernels.portable(Path(path).read_text())
+    return f"{key.partition('-')[0]}-{_facts.short_hash(source)}"
 
 
 def _selector_of(choices: list[Any], op: str, inputs: str, hint: object) -> Selector | None:
@@ -36,7 +47,7 @@ def _selector_of(choices: list[Any], op: str, inputs: str, hint: object) -> Sele
         for place, (_, dtype, *numbers) in enumerate(tensors)
     }
     exact = [inputs, str(hint), torch.compiler.config.cache_key_tag]
-    signature["choices"] = _facts.short_hash(*exact, *sorted(each.hash_key() for each in choices))
+    signature["choices"] = _facts.short_hash(*exact, *sorted(_name_of(each) for each in choices))
     signature["precision"] = torch.get_float32_matmul_precision()
     return Selector(
         producer="inductor",
@@ -50,7 +61,7 @@ def _selector_of(choices: list[Any], op: str, inputs: str, hint: object) -> Sele
 
 
 def _encode(op: str, timings: dict[Any, float]) -> Measurement:
-    by_key = {choice.hash_key(): time for choice, time in timings.items()}
+    by_key = {_name_of(choice): time for choice, time in timings.items()}
     config = {key: time if math.isfinite(time) else None for key, time in by_key.items()}
     results = {key.encode(): time for key, time in by_key.items()}
     winner = min(results, key=results.__getitem__)
@@ -62,7 +73,7 @@ def _decode(text: bytes, choices: list[Any]) -> dict[Any, float] | None:
     """None unless there is a time for each choice, and one of them ran."""
     try:
         stored = json.loads(text)
-        timings = {choice: float(stored[choice.hash_key()] or math.inf) for choice in choices}
+        timings = {choice: float(stored[_name_of(choice)] or math.inf) for choice in choices}
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
     return timings if any(map(math.isfinite, timings.values())) else None
@@ -117,7 +128,10 @@ def attach(module: ModuleType, client: Client) -> None:
                     client.lookup(selector).config
                     if benchmark is None
                     else client.get_or_tune(
-                        selector, tune, accept=lambda t: bool(_decode(t, choices))
+                        selector,
+                        tune,
+                        accept=lambda t: bool(_decode(t, choices)),
+                        prepare=lambda: guard.theirs(_facts.drain_gpu),
                     )
                 )
                 if timings := _decode(text, choices):

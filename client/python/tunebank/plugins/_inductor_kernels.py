@@ -6,8 +6,9 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from tunebank._client import Client
 from tunebank._errors import TunebankError
@@ -20,6 +21,7 @@ _DEVICE = re.compile(
     r"DeviceProperties\(type='(?:cuda|hip)', index=(\w+), "
     r"multi_processor_count=(\d+), cc='?([\w:+-]+)"
 )
+_DEVICE_INDEX = re.compile(r"(DeviceProperties\(type='\w+', index=)\w+")
 _SIZE_HINTS = re.compile(r"size_hints=\{([^}]*)\}")
 _SIZE_HINT = re.compile(r"'(\w+)': (\d+)")
 _CACHE_SWITCH = re.compile(r"'autotune_(?:local|remote)_cache': \w+")
@@ -31,6 +33,8 @@ class Kernel:
 
     file_hash: str
     selector: Selector | None
+    # A user's own kernel has no sizes in its source, so its selector lacks its arguments.
+    is_users: bool
     answer: Answer = field(default_factory=Answer)
     # What stock PyTorch stored for this file, by tuning hash.
     unnamed: dict[str, bytes] = field(default_factory=dict)
@@ -46,13 +50,17 @@ def _cache_tag() -> str:
     return str(config.cache_key_tag)
 
 
+def portable(source: str) -> str:
+    """A kernel's source, without its device index and the switches of the caches."""
+    return _CACHE_SWITCH.sub("", _DEVICE_INDEX.sub(r"\1", source)).strip()
+
+
 def selector_of(source: str, cache_tag: str = "") -> Selector | None:
     """The same for a kernel wherever it stands in a graph, and whichever device index it has."""
     name, device = _NAME.search(source), _DEVICE.search(source)
     if not (name and device and (arch := _facts.arch_of(device[3]))):
         return None
-    text = source[: device.start(1)] + source[device.end(1) :]
-    text = _CACHE_SWITCH.sub("", text).replace(name[1], "").strip()
+    text = portable(source).replace(name[1], "")
     hints = _SIZE_HINTS.search(source)
     signature = dict(_SIZE_HINT.findall(hints[1])) if hints else {}
     return Selector(
@@ -63,6 +71,18 @@ def selector_of(source: str, cache_tag: str = "") -> Selector | None:
         device=_facts.gpu(int(device[1]) if device[1].isdecimal() else None).device,
         compute_units=int(device[2]),
         toolchain=_facts.versions("torch", "triton"),
+    )
+
+
+def with_arguments(selector: Selector, arguments: Iterable[Any]) -> Selector:
+    """Adds the shapes and whole numbers that a kernel is launched with."""
+    sizes = [
+        "x".join(map(str, each.shape)) if hasattr(each, "shape") else str(each)
+        for each in arguments
+        if hasattr(each, "shape") or isinstance(each, int)
+    ]
+    return replace(
+        selector, signature={**selector.signature, "arguments": "/".join(sizes) or "none"}
     )
 
 
@@ -97,12 +117,18 @@ def fetch(client: Client, sources: dict[str, str]) -> None:
     """Looks up the kernels with these sources, by file name, in one call."""
     tag = _cache_tag()
     kernels = {
-        name: Kernel(_file_hash(name, tag), selector_of(text, tag))
+        name: Kernel(
+            _file_hash(name, tag),
+            selector_of(text, tag),
+            "@triton_heuristics.user_autotune" in text,
+        )
         for name, text in sources.items()
     }
     _kernels.update(kernels)
     by_hash = {kernel.file_hash: kernel for kernel in kernels.values()}
-    named = [(kernel, kernel.selector) for kernel in kernels.values() if kernel.selector]
+    named = [
+        (each, each.selector) for each in kernels.values() if each.selector and not each.is_users
+    ]
     with contextlib.suppress(TunebankError):
         answers, unnamed = client.prefetch([selector for _, selector in named], list(by_hash))
         for (kernel, _), answer in zip(named, answers, strict=True):

@@ -1,14 +1,22 @@
 """Settles a kernel's config at its first launch, which is when Inductor would benchmark."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from tunebank._client import Client
+from tunebank._errors import TunebankError
 from tunebank._model import Measurement
 from tunebank.plugins import _facts, _inductor_cache, _inductor_kernels
 from tunebank.plugins._hooks import Guard, require, wrap
+
+# The methods that refine a config: the switch of each, and the mark that it leaves.
+_REFINEMENTS = {
+    "_combo_sequential_autotune": ("combo_tuning_groups", "found_by_combo_autotune"),
+    "coordinate_descent_tuning": ("coordinate_descent_tuning", "found_by_coordesc"),
+}
 
 
 def _name_of(config: Any) -> bytes:
@@ -45,12 +53,29 @@ class _FirstLaunch:
         alias = self._cache and _inductor_kernels.alias_of(
             autotuner.filename, self._meta.get("backend_hash"), self._cache.configs_hash
         )
+        selector, answer = kernel.selector, kernel.answer
         stock = alias and kernel.unnamed.get(alias.tuning_hash)
-        if stock and not kernel.answer.hit and self._adopt(stock):
-            client.share(kernel.selector, Measurement(stock), accept=self._adopt, alias=alias)
+        if kernel.is_users:
+            stock = None  # It may have been tuned for other arguments.
+            selector = _inductor_kernels.with_arguments(
+                selector, [*self._args, *self._kwargs.values()]
+            )
+            with contextlib.suppress(TunebankError):
+                answer = client.lookup(selector)
+
+        if not answer.hit and stock and self._adopt(stock):
+            client.share(selector, Measurement(stock), accept=self._adopt, alias=alias)
+        elif not answer.hit and not self._has_stages_left():
+            # It came from a local cache, and nothing says that it is still any good.
+            client.note_unshared(selector, self._encode(0))
         else:
             client.get_or_tune(
-                kernel.selector, self._tune, accept=self._adopt, known=kernel.answer, alias=alias
+                selector,
+                self._tune,
+                accept=self._adopt,
+                known=answer,
+                prepare=lambda: self._guard.theirs(_facts.drain_gpu),
+                alias=alias,
             )
 
     def _adopt(self, text: bytes) -> bool:
@@ -99,35 +124,41 @@ class _FirstLaunch:
         finally:
             del autotuner.bench
             _inductor_cache.tuning.active = False
-        [launcher] = autotuner.launchers
-        config = _inductor_cache.encode(
+        return _facts.measurement_of(
+            f"Inductor tuned {self._meta.get('kernel_name')}",
+            self._encode(time.time_ns() - started),
+            _name_of(autotuner.launchers[0].config),
+            {**_failures_of(autotuner), **results},
+        )
+
+    def _encode(self, tuning_ns: int) -> bytes:
+        [launcher] = self._autotuner.launchers
+        return _inductor_cache.encode(
             self._cache.configs_hash if self._cache else "",
             launcher.config,
-            time.time_ns() - started,
+            tuning_ns,
             found_by_coordesc=bool(self._meta.get("coordinate_descent_tuning")),
             triton_cache_hash=launcher.cache_hash,
         )
-        title = f"Inductor tuned {self._meta.get('kernel_name')}"
-        return _facts.measurement_of(
-            title, config, _name_of(launcher.config), {**_failures_of(autotuner), **results}
-        )
+
+    def _has_stages_left(self) -> bool:
+        launchers = self._autotuner.launchers
+        return len(launchers) > 1 or any(self._needs(stage) for stage in _REFINEMENTS)
+
+    def _needs(self, stage: str) -> bool:
+        switch, done = _REFINEMENTS[stage]
+        config = self._autotuner.launchers[0].config
+        return bool(self._meta.get(switch)) and not getattr(config, done, False)
 
     def _run_each_stage(self) -> None:
         """The stages of CachingAutotuner.run, which then finds nothing left to do."""
         autotuner, args, kwargs = self._autotuner, self._args, self._kwargs
         if len(autotuner.launchers) > 1:
             autotuner.autotune_to_one_config(*args, **kwargs)
-        for switch, done, stage in (
-            (
-                "combo_tuning_groups",
-                "found_by_combo_autotune",
-                autotuner._combo_sequential_autotune,
-            ),
-            ("coordinate_descent_tuning", "found_by_coordesc", autotuner.coordinate_descent_tuning),
-        ):
-            [launcher] = autotuner.launchers
-            if self._meta.get(switch) and not getattr(launcher.config, done, False):
-                autotuner.launchers = [stage(launcher, *args, **kwargs)]
+        for stage in filter(self._needs, _REFINEMENTS):
+            autotuner.launchers = [
+                getattr(autotuner, stage)(autotuner.launchers[0], *args, **kwargs)
+            ]
 
 
 def _keep_failures(autotuner_class: Any) -> None:
@@ -153,7 +184,7 @@ def _keep_failures(autotuner_class: Any) -> None:
 
 
 def _survive_bad_results(module: ModuleType) -> None:
-    """If a cached config does not compile, goes back to the kernel's own candidates."""
+    """If a cached config does not compile or load, goes back to the kernel's own candidates."""
     offered: dict[str, list[Any]] = {}
 
     @wrap(module, "check_autotune_cache")
@@ -163,17 +194,29 @@ def _survive_bad_results(module: ModuleType) -> None:
         offered[filename] = configs
         return original(configs, filename, *args, **kwargs)
 
-    @wrap(module.CachingAutotuner, "_precompile_worker")
-    def precompile(original: Callable[..., Any], autotuner: Any) -> Any:
+    @wrap(module.CachingAutotuner, "precompile")
+    def precompile(original: Callable[..., Any], autotuner: Any, *args: Any, **kwargs: Any) -> Any:
+        info = autotuner.autotune_cache_info or {}
         candidates = offered.pop(autotuner.filename, None)
+        if info.get("autotune_cache_state") != "hit":
+            return original(autotuner, *args, **kwargs)
+        # They travel with the autotuner, because a worker compiles and its parent loads.
+        candidates = vars(autotuner).setdefault("tunebank_candidates", candidates)
         try:
-            return original(autotuner)
+            return original(autotuner, *args, **kwargs)
         except Exception:
-            info = autotuner.autotune_cache_info or {}
-            if not candidates or info.get("autotune_cache_state") != "hit":
+            if not candidates:
                 raise
-        autotuner.configs, info["autotune_cache_state"] = candidates, "miss"
-        return original(autotuner)
+        autotuner._ensure_kernel_loaded()
+        autotuner.configs, autotuner.compile_results, autotuner.launchers = candidates, [], []
+        info["autotune_cache_state"] = "miss"
+        return original(autotuner, *args, **kwargs)
+
+    @wrap(module.CachingAutotuner, "recheck_autotune_cache")
+    def recheck(original: Callable[..., None], autotuner: Any, *args: Any, **kwargs: Any) -> None:
+        # If this fails, the autotuner keeps the kernels that it was cached with.
+        with contextlib.suppress(Exception):
+            original(autotuner, *args, **kwargs)
 
 
 def attach(module: ModuleType, client: Client) -> None:
@@ -190,7 +233,8 @@ def attach(module: ModuleType, client: Client) -> None:
         _ensure_kernel_loaded="self",
         _make_launcher="self compile_result",
         _precompile_config="self cfg",
-        _precompile_worker="self",
+        precompile="self",
+        recheck_autotune_cache="self",
         _prune_compile_results_to_launcher="self launcher",
         _release_static_launchers_except="self keep_launcher",
     )

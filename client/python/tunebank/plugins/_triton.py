@@ -153,6 +153,7 @@ def attach(module: ModuleType, client: Client) -> None:
                     selector,
                     lambda: _measure(tuner, key, lambda: guard.theirs(locally)),
                     accept=offered.__contains__,
+                    prepare=lambda: guard.theirs(_facts.drain_gpu),
                 )
                 tuner.cache[key] = offered[chosen]
         if key not in tuner.cache:
