@@ -23,9 +23,9 @@ step() {
   ((status == expected))
 }
 
-moe=(--producer vllm --kernel fused_moe --signature 'E=8,N=3584,M=64' --arch sm90)
+moe=(--producer vllm --kernel fused_moe --signature 'E=8,N=3333,M=64' --arch sm90)
 gemm=(--producer aiter --kernel a8w8_blockscale_tuned_gemm
-  --signature 'M=128,N=4096,K=7168' --arch gfx1250)
+  --signature 'M=128,N=4096,K=7777' --arch gfx1250)
 
 step 0 "CI pushes a bundle with its log. (The example's times are made up.)" \
   push bundle --bundle example --trace tuning.log

@@ -1,7 +1,7 @@
 #include <set>
 #include <string>
 
-#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "proto/describe.h"
 #include "proto/names.h"
 #include "server/web/pages.h"
@@ -18,7 +18,8 @@ using kainjow::mustache::data;
 Values KeyValues(const v1::Key& key) {
   return {{"producer", key.producer()},
           {"kernel", key.kernel()},
-          {"signature", key.signature()},
+          // With spaces, a long one wraps between its fields.
+          {"signature", absl::StrReplaceAll(key.signature(), {{",", ", "}})},
           {"arch", key.arch()}};
 }
 

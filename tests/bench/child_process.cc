@@ -28,7 +28,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command,
   arguments.push_back(nullptr);
   const int output =
       open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-  // Unlike fork, this takes no longer when the benchmark holds much memory.
+  // Unlike fork, this is quick however much memory the benchmark holds.
   const pid_t child = vfork();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

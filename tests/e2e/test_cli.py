@@ -12,7 +12,7 @@ import pytest
 from harness import BIN, EXAMPLES, GEMM, files_in
 
 AITER = ("--producer", "aiter", "--kernel", "a8w8_blockscale_tuned_gemm")
-AITER += ("--signature", "M=128,N=4096,K=7168", "--arch", "gfx1250")
+AITER += ("--signature", "M=128,N=4096,K=7777", "--arch", "gfx1250")
 
 
 def read_terminal(primary):
@@ -75,7 +75,7 @@ def test_results_stay_with_their_units_and_validators(server):
     server.run("get", *AITER, "--units", 128, status=1)
 
     rocblas = ["--producer", "tunableop", "--kernel", "GemmTunableOp_Half_TN", "--arch", "gfx942"]
-    rocblas += ["--signature", "params=tn_4096_128_7168_ld_7168_7168_4096"]
+    rocblas += ["--signature", "params=tn_4096_128_7777_ld_7777_7777_4096"]
     for validator in ("PT_VERSION=2.9.1", "HIP_VERSION=700", "HIPBLASLT_VERSION=100000-example"):
         server.run("get", *rocblas, "--fallback", status=1)
         rocblas += ["--toolchain", validator]
@@ -154,7 +154,7 @@ def test_one_bad_file_stops_a_push_unless_it_is_skipped(server, tmp_path):
     folder.mkdir()
     table = (EXAMPLES / "bundle" / "a8w8_blockscale_tuned_gemm.csv").read_text()
     (folder / "a8w8_blockscale_tuned_gemm_a.csv").write_text(table[:-40])
-    (folder / "a8w8_blockscale_tuned_gemm_b.csv").write_text(table.replace("7168", "64"))
+    (folder / "a8w8_blockscale_tuned_gemm_b.csv").write_text(table.replace("7777", "64"))
     (folder / "c.jsonl").write_text('{"kernel": "k", "arch": "sm90", "config": "c"}\n')
     (folder / "README.md").write_text("Not results.")
 

@@ -113,7 +113,7 @@ def test_what_users_wrote_stays_text(server, browser, tmp_path):
 
 def test_pages_need_the_token(server):
     trace = server.push_examples() and server.json("trace", "ls")[0]["id"]
-    entry = "/entry?producer=vllm&kernel=fused_moe&signature=E=8,M=8,N=3584&arch=sm90"
+    entry = "/entry?producer=vllm&kernel=fused_moe&signature=E=8,M=8,N=3333&arch=sm90"
     for target in ("/", entry, f"/trace?id={trace}", f"/trace/raw?id={trace}"):
         assert fetch(server, target)[0].status == 401
         assert fetch(server, target, "wrong")[0].status == 401

@@ -53,4 +53,7 @@ class Job:
             shutil.rmtree(self.home, ignore_errors=True)
         assert self.process.returncode == status, err
         warnings = [line for line in err.splitlines() if line.startswith("tunebank:")]
-        return json.loads(out.splitlines()[-1]) | {"stderr": err, "warnings": warnings}
+        return json.loads(out.splitlines()[-1] if out else "{}") | {
+            "stderr": err,
+            "warnings": warnings,
+        }

@@ -39,6 +39,14 @@ def test_a_stored_config_that_the_kernel_does_not_offer_is_a_miss(server, plugge
     assert (second["benchmarks"], second["block"]) == (3, first["block"])
 
 
+def test_a_tuning_in_which_everything_fails_leaves_a_trace_and_no_winner(server, start_plugged):
+    report = start_plugged(KERNEL, "hopeless").report(status=1)
+    assert "the block is too small" in report["stderr"]
+    assert report["warnings"] == []
+    assert [entry["winner"] for entry in server.json("ls")] == [None]
+    assert len(server.json("trace", "ls")) == 1
+
+
 def test_with_other_hooks_the_plug_in_warns_once_and_steps_aside(server, start_plugged):
     report = start_plugged(KERNEL, "other-hooks", TORCH_DEVICE_BACKEND_AUTOLOAD="0").report()
     assert report["benchmarks"] == 3

@@ -10,7 +10,7 @@ from tunebank._frozen import FrozenSet
 from tunebank._job import Job
 from tunebank._lease import turn_to_tune
 from tunebank._messages import messages
-from tunebank._model import Alias, Answer, Measurement, Selector
+from tunebank._model import Alias, Answer, Candidate, Measurement, Selector
 from tunebank._settings import Settings
 from tunebank._transport import Transport
 
@@ -31,17 +31,13 @@ def _to_answer(message: Any) -> Answer:
     )
 
 
-def _measurement_fields(measurement: Measurement) -> dict[str, Any]:
-    candidates = [
-        {
-            "config": each.config,
-            "time_us": each.time_us,
-            "outcome": "OUTCOME_FAILED" if each.failure else "OUTCOME_OK",
-            "reason": each.failure,
-        }
-        for each in measurement.candidates
-    ]
-    return {"config": measurement.config, "time_us": measurement.time_us, "candidates": candidates}
+def _trial_fields(trial: Measurement | Candidate) -> dict[str, Any]:
+    return {
+        "config": trial.config,
+        "time_us": trial.time_us,
+        "outcome": "OUTCOME_FAILED" if trial.failure else "OUTCOME_OK",
+        "reason": trial.failure,
+    }
 
 
 class Client:
@@ -160,7 +156,8 @@ class Client:
         api = messages()
         request = api.PutRequest(
             **(selector.request_fields() if selector else {}),
-            measurement=_measurement_fields(measurement),
+            measurement=_trial_fields(measurement)
+            | {"candidates": [_trial_fields(each) for each in measurement.candidates]},
             options={
                 "id": os.urandom(8).hex(),
                 "mode": f"MODE_{mode.upper()}",

@@ -52,12 +52,16 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Measurement:
-    """The result of one tuning run. A `log` becomes the entry's trace."""
+    """The result of one tuning run. A `log` becomes the entry's trace.
+
+    With a `failure`, even the best config did not run, and it will not be served.
+    """
 
     config: bytes
     time_us: float = 0
     candidates: Sequence[Candidate] = ()
     log: str = ""
+    failure: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Runs triton.autotune on a kernel whose text the arguments vary: moved, edited, candidates."""
+"""Runs triton.autotune on a kernel whose text the arguments vary."""
 
 import json
 import os
@@ -25,6 +25,8 @@ def scale(source, target, n, BLOCK: tl.constexpr):
     tl.store(target + i, times(tl.load(source + i, mask=i < n)), mask=i < n)
 """
 
+BLOCKS = {"candidates": (16, 128, 256), "hopeless": (8, 16)}
+
 no_gpu.pretend_for_triton()
 if "other-hooks" in sys.argv:
     # As a later Triton might be, before the plug-in meets it.
@@ -39,7 +41,7 @@ file.write_text(
     SOURCE.format(
         padding="\n" * 20 if "moved" in sys.argv else "",
         factor=3 if "edited" in sys.argv else 2,
-        blocks=(16, 128, 256) if "candidates" in sys.argv else (16, 128, 256, 512),
+        blocks=next((BLOCKS[word] for word in sys.argv if word in BLOCKS), (16, 128, 256, 512)),
     )
 )
 scale = runpy.run_path(file)["scale"]

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
@@ -114,7 +115,8 @@ def _measure(tuner: Any, key: tuple[Any, ...], run: Callable[[], object]) -> Mea
     }
     winner = _name_of(tuner.cache[key])
     title = f"Triton tuned {tuner.base_fn.__name__} for {key}"
-    return _facts.measurement_of(title, winner, winner, results | failures)
+    measurement = _facts.measurement_of(title, winner, winner, results | failures)
+    return replace(measurement, failure=failures.get(winner, ""))
 
 
 def attach(module: ModuleType, client: Client) -> None:
