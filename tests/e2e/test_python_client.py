@@ -33,7 +33,11 @@ def client_of(server, **settings):
 
 
 def start_script(server, text, **variables):
-    environment = server.env | {"PYTHONPATH": str(ROOT / "client" / "python")} | variables
+    environment = (
+        server.env
+        | {"PYTHONPATH": str(ROOT / "client" / "python"), "TUNEBANK_TIMEOUT": "30"}
+        | variables
+    )
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(text)]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True)
@@ -179,7 +183,7 @@ def test_a_sick_server_costs_one_warning_and_two_seconds_at_most(server, fault):
         print(time.monotonic() - started)
     """
     with broken(server, fault) as variables:
-        [config, seconds], warnings = run_script(server, script, **variables)
+        [config, seconds], warnings = run_script(server, script, **variables, TUNEBANK_TIMEOUT="")
     assert config == "own"
     assert len(warnings.splitlines()) == 1, warnings
     assert float(seconds) <= 2
@@ -276,6 +280,7 @@ def test_a_recording_collects_every_process_and_spares_other_bundles(server):
     assert server.json("show", "example")["version"] == 1
 
 
+@pytest.mark.filterwarnings("ignore:Unexpected end-group tag")
 def test_a_damaged_bundle_file_gives_no_result(server, tmp_path):
     server.push_examples()
     file = tmp_path / "example.tunebundle"

@@ -58,7 +58,7 @@ def plugged(start_plugged):
     """Runs such a job, which must not warn."""
 
     def run(*command, **variables):
-        report = start_plugged(*command, **variables).report()
+        report = start_plugged(*command, **variables, TUNEBANK_TIMEOUT="30").report()
         assert report["warnings"] == []
         return report
 

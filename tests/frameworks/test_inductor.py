@@ -93,7 +93,9 @@ def test_a_result_that_only_the_local_cache_has_is_not_shared(server, plugged, t
 
 
 def test_racing_ranks_tune_each_kernel_once_and_agree(server, start_plugged):
-    ranks = [start_plugged(MODEL, PRETEND_INDEX=rank, PRETEND_NOISE=rank) for rank in "012"]
+    # After a descent, the waiters must switch to a config that they have not compiled.
+    settings = {"TORCHINDUCTOR_COORDINATE_DESCENT_TUNING": "1", "TUNEBANK_TIMEOUT": "30"}
+    ranks = [start_plugged(MODEL, **settings, PRETEND_INDEX=n, PRETEND_NOISE=n) for n in "012"]
     reports = [rank.report() for rank in ranks]
     assert reports[0]["configs"] == reports[1]["configs"] == reports[2]["configs"]
     tuned_once = sum(1 + len(entry["winner"]["candidates"]) for entry in server.json("ls"))

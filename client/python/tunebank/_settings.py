@@ -4,9 +4,22 @@ import socket
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tunebank._errors import warn_once
+
 
 def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+def _seconds(name: str, default: float) -> float:
+    try:
+        seconds = float(_variable(name) or default)
+    except ValueError:
+        seconds = 0
+    if 0 < seconds < 3600:
+        return seconds
+    warn_once(f"{name} is not a number of seconds below 3600, so it is taken as {default}")
+    return default
 
 
 def _local_server() -> tuple[str, str]:
@@ -54,4 +67,5 @@ class Settings:
             bundle=_variable("TUNEBANK_BUNDLE"),
             record=_variable("TUNEBANK_RECORD"),
             require_hit=_variable("TUNEBANK_REQUIRE_HIT") not in ("", "0"),
+            timeout=_seconds("TUNEBANK_TIMEOUT", cls.timeout),
         )
