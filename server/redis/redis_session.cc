@@ -1,6 +1,5 @@
 #include "server/redis/redis_session.h"
 
-#include <bit>
 #include <cstdint>
 
 #include "absl/strings/match.h"
