@@ -4,6 +4,7 @@ The config is every choice's time, because Inductor weighs them again when it fu
 """
 
 import ast
+import functools
 import json
 import math
 import sys
@@ -22,14 +23,19 @@ from tunebank.plugins._hooks import Guard, require, wrap
 _thread = threading.local()
 
 
+@functools.cache
+def _source_hash(path: str) -> str:
+    """Inductor names a module after its content, so one reading of a path is enough."""
+    return _facts.short_hash(_inductor_kernels.portable(Path(path).read_text()))
+
+
 def _name_of(choice: Any) -> str:
     """Like its hash_key, which for a Triton template differs with the device index."""
     key: str = choice.hash_key()
     path = getattr(getattr(choice, "bmreq", None), "module_path", None)
     if path is None:
         return key
-    source = _inductor_kernels.portable(Path(path).read_text())
-    return f"{key.partition('-')[0]}-{_facts.short_hash(source)}"
+    return f"{key.partition('-')[0]}-{_source_hash(path)}"
 
 
 def _selector_of(choices: list[Any], op: str, inputs: str, hint: object) -> Selector | None:
