@@ -19,6 +19,12 @@ inline absl::Status At(absl::string_view place, const absl::Status& status) {
   return {status.code(), absl::StrCat(place, ": ", status.message())};
 }
 
+// Whether `status` is an error that the request itself does not explain.
+inline bool IsServersFault(const absl::Status& status) {
+  return !status.ok() && !absl::IsInvalidArgument(status) &&
+         !absl::IsNotFound(status);
+}
+
 }  // namespace tunebank
 
 #endif  // TUNEBANK_UTIL_ERRORS_H_

@@ -35,18 +35,6 @@ absl::StatusOr<v1::Measurement> MeasurementOf(const Flags& flags) {
   return measurement;
 }
 
-absl::StatusOr<v1::Answer> Ask(Connection& connection, const Flags& flags,
-                               const Selector& selector, Fallback fallback) {
-  if (!flags.bundle.empty()) {
-    ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(flags.bundle));
-    ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Fetch(connection, ref));
-    return bundle.Lookup(selector, fallback);
-  }
-  ASSIGN_OR_RETURN(const std::vector<v1::Answer> answers,
-                   connection.Lookup({&selector, 1}, fallback));
-  return answers.front();
-}
-
 // For a key with no winner: says which archs have one for its problem.
 absl::Status ExplainOtherArchs(Connection& connection, const KeyParts& key,
                                v1::Answer& answer) {
@@ -79,9 +67,15 @@ absl::StatusOr<v1::Answer> FindAnswer(const Flags& flags,
     return bundle.Lookup(selector, fallback);
   }
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
-  ASSIGN_OR_RETURN(v1::Answer answer,
-                   Ask(*connection, flags, selector, fallback));
-  if (flags.bundle.empty() && !IsHit(answer) && answer.differences().empty()) {
+  if (!flags.bundle.empty()) {
+    ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(flags.bundle));
+    ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Fetch(*connection, ref));
+    return bundle.Lookup(selector, fallback);
+  }
+  ASSIGN_OR_RETURN(std::vector<v1::Answer> answers,
+                   connection->Lookup({&selector, 1}, fallback));
+  v1::Answer answer = std::move(answers.front());
+  if (!IsHit(answer) && answer.differences().empty()) {
     RETURN_IF_ERROR(
         ExplainOtherArchs(*connection, selector.key().parts(), answer));
   }

@@ -9,6 +9,7 @@
 #include "client/cpp/lease.h"
 #include "proto/measurement.h"
 #include "proto/names.h"
+#include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
 
@@ -16,11 +17,6 @@ namespace tunebank {
 namespace {
 
 constexpr int kLongestPause = 16;  // Times the first.
-
-bool IsServersFault(const absl::Status& status) {
-  return !status.ok() && !absl::IsInvalidArgument(status) &&
-         !absl::IsNotFound(status);
-}
 
 // A server that only refuses writes is still worth reading from.
 bool ServerAnswered(const absl::Status& status) {

@@ -145,10 +145,7 @@ class Connection::Channel {
   absl::Status FromGrpc(const grpc::Status& result) const {
     absl::Status status(static_cast<absl::StatusCode>(result.error_code()),
                         result.error_message());
-    if (status.ok() || absl::IsInvalidArgument(status) ||
-        absl::IsNotFound(status)) {
-      return status;
-    }
+    if (!IsServersFault(status)) return status;
     return At(
         absl::StrCat("the server at ", endpoint_.url,
                      absl::IsUnavailable(status) ? " is unavailable" : ""),
