@@ -14,6 +14,7 @@ add_link_options(-Wl,--as-needed)
 
 add_subdirectory(util)
 add_subdirectory(proto)
+add_subdirectory(logs)
 add_subdirectory(storage)
 add_subdirectory(server)
 add_subdirectory(client)

@@ -15,7 +15,9 @@ target_link_libraries(tunebank_formats
   PRIVATE ${CSV_LIBRARY} PkgConfig::libre2 simdjson::simdjson)
 
 add_program(tunebank
-  cli/browse.cc cli/command_line.cc cli/json_output.cc cli/main.cc cli/pull.cc
-  cli/push.cc cli/push_inputs.cc cli/put_get.cc cli/remote.cc
-  cli/server_info.cc cli/terminal.cc cli/trace_transfer.cc)
+  cli/browse.cc cli/command.cc cli/debug.cc cli/distorted_runs.cc
+  cli/json_output.cc cli/main.cc cli/pull.cc cli/push.cc cli/push_inputs.cc
+  cli/put_get.cc cli/remote.cc cli/run.cc cli/server_info.cc cli/shared_flags.cc
+  cli/subprocess.cc cli/terminal.cc cli/trace_add.cc cli/trace_browse.cc
+  cli/trace_cat.cc cli/trace_rows.cc cli/trace_search.cc cli/trace_streamer.cc)
 target_link_libraries(tunebank PRIVATE tunebank_client tunebank_formats CLI11::CLI11)

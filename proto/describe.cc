@@ -1,6 +1,7 @@
 #include "proto/describe.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "proto/key.h"
 #include "proto/names.h"
 #include "util/text.h"
@@ -18,7 +19,9 @@ std::string DescribeTrial(const Trial& trial) {
 }  // namespace
 
 std::string DescribeResult(const v1::Measurement& measurement) {
-  return DescribeTrial(measurement);
+  if (measurement.distorted_by().empty()) return DescribeTrial(measurement);
+  return absl::StrCat(DescribeTrial(measurement), " under ",
+                      measurement.distorted_by());
 }
 
 std::string DescribeResult(const v1::Candidate& candidate) {
@@ -42,7 +45,30 @@ std::string DescribeCounts(const v1::Counts& counts) {
 
 std::string DescribeOwner(const v1::TraceInfo& trace) {
   if (trace.has_key()) return Describe(KeyParts::Of(trace.key()));
+  if (trace.bundle().empty()) return "no entry";
   return "bundle " + FormatBundleRef(trace.bundle(), trace.bundle_version());
+}
+
+std::string DescribeFinding(const v1::Finding& finding) {
+  std::string text = finding.summary();
+  if (finding.launch_line() != 0) {
+    absl::StrAppend(&text, "; last launched, at line ", finding.launch_line(),
+                    ": ", finding.kernel());
+  } else if (!finding.kernel().empty()) {
+    absl::StrAppend(&text, " in ", finding.kernel());
+  }
+  if (!finding.archs().empty()) {
+    absl::StrAppend(&text, " (", absl::StrJoin(finding.archs(), ", "), ")");
+  }
+  return text;
+}
+
+std::string DescribeFindingCounts(const v1::TraceInfo& trace) {
+  return absl::StrJoin(
+      trace.finding_counts(), ", ",
+      [](std::string* out, const v1::TraceInfo::FindingCount& each) {
+        absl::StrAppend(out, each.count(), " ", NameOf(each.kind()));
+      });
 }
 
 }  // namespace tunebank

@@ -22,6 +22,12 @@ std::string DescribeCounts(const v1::Counts& counts);
 // "bundle nightly@3", or the entry's key.
 std::string DescribeOwner(const v1::TraceInfo& trace);
 
+// The summary, with the kernel and the archs.
+std::string DescribeFinding(const v1::Finding& finding);
+
+// "1 fault, 12 spill". Empty if there are none.
+std::string DescribeFindingCounts(const v1::TraceInfo& trace);
+
 }  // namespace tunebank
 
 #endif  // TUNEBANK_PROTO_DESCRIBE_H_

@@ -47,6 +47,20 @@ inline constexpr size_t kBundleMembers = 100'000;
 inline constexpr uint64_t kBundleResultBytes = 2 * kGiB;
 // One trace; also a bundle's files and traces together.
 inline constexpr uint64_t kUploadBytes = 16 * kGiB;
+// A longer line of a trace is parsed and searched in pieces of this size.
+inline constexpr size_t kTraceLineBytes = 16 * kMiB;
+// What a search, a diff or a page shows of one line; also a search pattern.
+inline constexpr size_t kShownLineBytes = 4 * kKiB;
+// The kernels of a bundle that its traces are linked to.
+inline constexpr size_t kLinkedKernels = 10'000;
+// Lines of each trace in a diff.
+inline constexpr uint64_t kDiffLines = 10'000'000;
+
+// In one namespace.
+inline constexpr size_t kDebugRules = 100;
+inline constexpr uint32_t kDebugRuleSeconds = 7 * 24 * 3600;
+// In one rule or one trace.
+inline constexpr size_t kDebugSwitches = 32;
 
 }  // namespace tunebank::limits
 

@@ -19,6 +19,7 @@ struct Comparison {
   int unmet_requirements = 0;
   // Both sides describe their hardware, but in ways that cannot be compared.
   bool unrelated_hardware = false;
+  bool other_hardware = false;  // That, or it differs.
 
   // Greater is closer. Only offers with no objection at all are compatible.
   auto Closeness() const {
@@ -29,6 +30,12 @@ struct Comparison {
   bool IsCompatible() const {
     return contradictions == 0 && unmet_requirements == 0 &&
            !unrelated_hardware;
+  }
+  // For one that is not compatible.
+  v1::MissReason Reason() const {
+    return other_hardware           ? v1::REASON_HARDWARE
+           : unmet_requirements > 0 ? v1::REASON_REQUIRED
+                                    : v1::REASON_TOOLCHAIN;
   }
 };
 
@@ -86,6 +93,7 @@ class Comparer {
       result_.unrelated_hardware = true;
       Differs("hardware: one side states only a device, the other only units");
     }
+    result_.other_hardware = !result_.IsCompatible();
   }
 
   void CompareFact(const v1::Fact& stored, absl::string_view wanted) {
@@ -164,11 +172,15 @@ const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
       rival = &offer;
     }
   }
-  if (closest == nullptr) return nullptr;
+  if (closest == nullptr) {
+    answer.set_reason(barred.empty() ? v1::REASON_UNTUNED : v1::REASON_FAILED);
+    return nullptr;
+  }
   answer.clear_differences();
 
   if (best.IsCompatible() && rival != nullptr) {
     answer.set_match(v1::MATCH_AMBIGUOUS);
+    answer.set_reason(v1::REASON_AMBIGUOUS);
     answer.add_differences(absl::StrCat(
         DescribeOffer(*closest), " and ", DescribeOffer(*rival),
         " fit equally and have different configs; state more facts"));
@@ -182,6 +194,7 @@ const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
   Comparer(&answer).Run(*closest->environment, wanted);
   if (IsHit(answer)) return closest;
   answer.clear_unchecked();
+  answer.set_reason(best.Reason());
   return nullptr;
 }
 

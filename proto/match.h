@@ -18,6 +18,7 @@ struct Offer {
   const Environment* environment = nullptr;
   absl::string_view config;  // Empty if the entry has no winner.
   double time_us = 0;
+  float tuning_seconds = 0;
   // Only if it has none: the sorted StableHash of each config that failed
   // there.
   absl::Span<const uint64_t> barred;

@@ -36,6 +36,12 @@ absl::Status Canonicalize(v1::Measurement& measurement) {
     RETURN_IF_ERROR(At("a candidate", CanonicalizeTrial(candidate)));
   }
   if (!IsUtf8(measurement.notes())) return BadInput("the notes are not UTF-8");
+  RETURN_IF_ERROR(CheckLine("distorted_by", measurement.distorted_by(),
+                            limits::kLabelBytes));
+  if (!std::isfinite(measurement.tuning_seconds()) ||
+      measurement.tuning_seconds() < 0) {
+    measurement.set_tuning_seconds(0);
+  }
   if (const size_t size = measurement.ByteSizeLong();
       size > limits::kMeasurementBytes) {
     return BadInput("the config and its candidates take ", size,
@@ -47,8 +53,8 @@ absl::Status Canonicalize(v1::Measurement& measurement) {
 
 bool RanksBefore(const v1::Measurement& a, const v1::Measurement& b) {
   const auto rank = [](const v1::Measurement& m) {
-    return std::tuple<bool, double, const std::string&>(
-        m.time_us() == 0, m.time_us(), m.config());
+    return std::tuple<bool, bool, double, const std::string&>(
+        IsDistorted(m), m.time_us() == 0, m.time_us(), m.config());
   };
   return rank(a) < rank(b);
 }

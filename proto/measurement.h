@@ -12,8 +12,13 @@ namespace tunebank {
 // empty, an outcome is unknown, or the whole is too large.
 absl::Status Canonicalize(v1::Measurement& measurement);
 
-// The order of an entry's rows within one push: the fastest first, untimed ones
-// last, and ties by config. Both must be canonical.
+// Whether a debug switch slowed it down, so that it may not win.
+inline bool IsDistorted(const v1::Measurement& measurement) {
+  return !measurement.distorted_by().empty();
+}
+
+// The order of an entry's rows within one push: the fastest first, then untimed
+// ones, then distorted ones, and ties by config. Both must be canonical.
 bool RanksBefore(const v1::Measurement& a, const v1::Measurement& b);
 
 // Visits each config that `measurement` reports as failed or incorrect: its own

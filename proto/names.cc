@@ -40,6 +40,11 @@ absl::Status CheckName(absl::string_view what, absl::string_view name) {
   return absl::OkStatus();
 }
 
+absl::Status CheckLabel(absl::string_view name, absl::string_view value) {
+  RETURN_IF_ERROR(CheckName("label", name));
+  return CheckLine(name, value, limits::kLabelBytes);
+}
+
 absl::Status CheckRelativePath(absl::string_view path) {
   RETURN_IF_ERROR(CheckLine("path", path, limits::kLabelBytes));
   for (const absl::string_view step : absl::StrSplit(path, '/')) {
@@ -77,6 +82,18 @@ std::string NameOf(v1::Verdict verdict) {
 }
 std::string NameOf(v1::Outcome outcome) {
   return WordOf(Outcome_Name(outcome));
+}
+std::string NameOf(v1::MissReason reason) {
+  return WordOf(MissReason_Name(reason));
+}
+std::string NameOf(v1::FindingKind kind) {
+  return WordOf(FindingKind_Name(kind));
+}
+std::string NameOf(v1::Severity severity) {
+  return WordOf(Severity_Name(severity));
+}
+std::string NameOf(v1::TraceState state) {
+  return WordOf(TraceState_Name(state));
 }
 
 }  // namespace tunebank

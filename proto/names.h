@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "tunebank/v1/bundle.pb.h"
+#include "tunebank/v1/trace.pb.h"
 
 namespace tunebank {
 
@@ -17,10 +18,14 @@ inline constexpr char kDefaultNamespace[] = "default";
 
 // The gRPC metadata that names a call's namespace.
 inline constexpr char kNamespaceHeader[] = "tunebank-namespace";
+// And that which names its job.
+inline constexpr char kJobHeader[] = "tunebank-job-bin";
 
 // For a namespace, producer, bundle or fact, as `what` says: letters, digits
 // and "_.-+/", starting with a letter, a digit or "_".
 absl::Status CheckName(absl::string_view what, absl::string_view name);
+
+absl::Status CheckLabel(absl::string_view name, absl::string_view value);
 
 // For a file in a bundle: a relative path that stays within its folder.
 absl::Status CheckRelativePath(absl::string_view path);
@@ -35,6 +40,10 @@ std::string NameOf(v1::Match match);
 std::string NameOf(v1::Mode mode);
 std::string NameOf(v1::Verdict verdict);
 std::string NameOf(v1::Outcome outcome);
+std::string NameOf(v1::MissReason reason);
+std::string NameOf(v1::FindingKind kind);
+std::string NameOf(v1::Severity severity);
+std::string NameOf(v1::TraceState state);
 
 }  // namespace tunebank
 

@@ -12,7 +12,8 @@ bool SameExplanation(const v1::Answer& a, const v1::Answer& b) {
   const auto same = [](const auto& x, const auto& y) {
     return std::equal(x.begin(), x.end(), y.begin(), y.end());
   };
-  return a.match() == b.match() && same(a.unchecked(), b.unchecked()) &&
+  return a.match() == b.match() && a.reason() == b.reason() &&
+         same(a.unchecked(), b.unchecked()) &&
          same(a.differences(), b.differences());
 }
 
@@ -71,8 +72,9 @@ AnswerPacker::AnswerPacker(size_t count) {
                                        256);  // What most configs fit in.
 }
 
-bool AnswerPacker::Answer(size_t index, absl::Span<const Offer> offers,
-                          const Environment& wanted, Fallback fallback) {
+LookupOutcome AnswerPacker::Answer(size_t index, absl::Span<const Offer> offers,
+                                   const Environment& wanted,
+                                   Fallback fallback) {
   explanation_.Clear();
   const Offer* offer = Match(offers, wanted, fallback, explanation_);
   if (response_.explanations().empty() ||
@@ -83,13 +85,13 @@ bool AnswerPacker::Answer(size_t index, absl::Span<const Offer> offers,
   explanation_bytes_ += last_explanation_bytes_;
   const auto place = static_cast<int>(index);
   response_.set_explanation_indexes(place, response_.explanations_size() - 1);
-  if (offer == nullptr) return false;
+  if (offer == nullptr) return {.reason = explanation_.reason()};
   response_.set_config_starts(place, response_.configs().size());
   response_.set_config_sizes(place, offer->config.size());
   response_.set_times_us(place, offer->time_us);
   response_.mutable_configs()->append(offer->config.data(),
                                       offer->config.size());
-  return true;
+  return {.saved_seconds = offer->tuning_seconds};
 }
 
 absl::StatusOr<std::vector<v1::Answer>> UnpackAnswers(

@@ -23,14 +23,20 @@ v1::PackedLookupRequest PackLookup(absl::Span<const Selector> selectors,
 absl::StatusOr<v1::PackedLookupRequest> PackLookup(
     const v1::LookupRequest& request);
 
+// How the lookup of one key came out.
+struct LookupOutcome {
+  v1::MissReason reason = v1::REASON_NONE;
+  float saved_seconds = 0;
+};
+
 // Collects the answers to a lookup, in any order. Not thread-safe.
 class AnswerPacker {
  public:
   explicit AnswerPacker(size_t count);
 
-  // Matches the key at `index` against its `offers`. Returns whether it hit.
-  bool Answer(size_t index, absl::Span<const Offer> offers,
-              const Environment& wanted, Fallback fallback);
+  // Matches the key at `index` against its `offers`.
+  LookupOutcome Answer(size_t index, absl::Span<const Offer> offers,
+                       const Environment& wanted, Fallback fallback);
 
   // Roughly what the answers so far take when unpacked.
   size_t bytes() const {

@@ -107,7 +107,10 @@ const ResultRow* BestRow(ResultRows entry) {
     });
   }
   for (const ResultRow& row : entry) {
-    if (!failed.contains(row.measurement->config())) return &row;
+    if (!failed.contains(row.measurement->config()) &&
+        !IsDistorted(*row.measurement)) {
+      return &row;
+    }
   }
   return nullptr;
 }

@@ -63,8 +63,8 @@ class ResultSet {
 ResultRows TakeKey(ResultRows& rows);
 ResultRows TakeEntry(ResultRows& rows);
 
-// The best of one entry's sorted rows whose config none of them reports as
-// failed, or null.
+// The best of one entry's sorted rows that is not distorted, and whose config
+// none of them reports as failed, or null.
 const ResultRow* BestRow(ResultRows entry);
 
 }  // namespace tunebank

@@ -1,10 +1,13 @@
 add_library(tunebank_core
   core/aliases.cc core/auth.cc core/bundles.cc core/catalog.cc
-  core/entry_filter.cc core/leases.cc core/pager.cc core/push.cc core/results.cc
-  core/staged_bundle.cc core/stock_cache.cc core/traces.cc core/usage.cc
+  core/debug_rules.cc core/entry_filter.cc core/leases.cc core/lookup_tally.cc
+  core/pager.cc core/push.cc core/results.cc core/staged_bundle.cc
+  core/stock_cache.cc core/trace_diff.cc core/trace_events.cc
+  core/trace_filter.cc core/trace_links.cc core/trace_search.cc
+  core/trace_uploads.cc core/trace_writer.cc core/traces.cc core/usage.cc
   core/winner.cc)
 target_link_libraries(tunebank_core
-  PUBLIC tunebank_storage PRIVATE OpenSSL::Crypto simdjson::simdjson)
+  PUBLIC tunebank_logs tunebank_storage PRIVATE OpenSSL::Crypto simdjson::simdjson)
 
 file(GLOB web_assets CONFIGURE_DEPENDS web/assets/*)
 embed_text_files(web_assets.h kWebAssets ${web_assets})

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "util/status_macros.h"
+#include "util/text.h"
 
 namespace tunebank {
 namespace {
@@ -28,18 +30,33 @@ size_t Measure(absl::string_view bytes, TextRange::Unit unit,
 
 // The first chunk that `range` needs. Takes the chunks before it off its skip.
 uint64_t Seek(const ChunkedText& text, TextRange& range) {
-  if (range.unit == TextRange::Unit::kBytes) {
+  const bool in_bytes = range.unit == TextRange::Unit::kBytes;
+  if (in_bytes && text.chunk_bytes() != 0) {
     const uint64_t chunk = range.skip / text.chunk_bytes();
     range.skip %= text.chunk_bytes();
     return chunk;
   }
-  const auto& index = text.line_feeds();
+  const auto& index = in_bytes ? text.ends() : text.line_feeds();
   const auto found = std::lower_bound(index.begin(), index.end(), range.skip);
   if (found != index.begin()) range.skip -= *std::prev(found);
   return found - index.begin();
 }
 
 }  // namespace
+
+void AppendChunk(uint32_t chunk, absl::string_view bytes, ChunkedText& text) {
+  const uint64_t line_feeds =
+      FirstLineOfChunk(text, text.chunks_size()) + CountLineFeeds(bytes);
+  text.add_chunks(chunk);
+  text.add_line_feeds(line_feeds);
+  text.set_line_count(line_feeds + (bytes.back() == '\n' ? 0 : 1));
+  text.set_size_bytes(text.size_bytes() + bytes.size());
+  if (text.chunk_bytes() == 0) text.add_ends(text.size_bytes());
+}
+
+uint64_t FirstLineOfChunk(const ChunkedText& text, int place) {
+  return place == 0 ? 0 : text.line_feeds(place - 1);
+}
 
 TextWriter::TextWriter(Upload& upload, uint32_t chunk_bytes) : upload_(upload) {
   text_.set_chunk_bytes(chunk_bytes);
@@ -66,15 +83,7 @@ absl::StatusOr<ChunkedText> TextWriter::Finish() && {
 
 absl::Status TextWriter::AddChunk(absl::string_view bytes) {
   ASSIGN_OR_RETURN(const uint32_t chunk, upload_.AddChunk(bytes));
-  uint64_t uncounted = std::numeric_limits<uint64_t>::max();
-  Measure(bytes, TextRange::Unit::kLines, uncounted);
-  const uint64_t line_feeds =
-      (text_.line_feeds().empty() ? 0 : *text_.line_feeds().rbegin()) +
-      (std::numeric_limits<uint64_t>::max() - uncounted);
-  text_.add_chunks(chunk);
-  text_.add_line_feeds(line_feeds);
-  text_.set_line_count(line_feeds + (bytes.back() == '\n' ? 0 : 1));
-  text_.set_size_bytes(text_.size_bytes() + bytes.size());
+  AppendChunk(chunk, bytes, text_);
   return absl::OkStatus();
 }
 
@@ -92,6 +101,29 @@ absl::Status ReadText(const Reader& reader, absl::string_view upload,
     if (!piece.empty()) RETURN_IF_ERROR(sink(piece));
   }
   return absl::OkStatus();
+}
+
+absl::Status ReadWholeLines(const Reader& reader, absl::string_view upload,
+                            const ChunkedText& text, TextRange range,
+                            ByteSink sink) {
+  std::string unfinished;
+  RETURN_IF_ERROR(
+      ReadText(reader, upload, text, range, [&](absl::string_view piece) {
+        if (!unfinished.empty()) {
+          const absl::string_view end = piece.substr(0, piece.find('\n'));
+          absl::StrAppend(&unfinished,
+                          end.substr(0, limits::kTraceLineBytes -
+                                            std::min(limits::kTraceLineBytes,
+                                                     unfinished.size())));
+          if (end.size() == piece.size()) return absl::OkStatus();
+          piece.remove_prefix(end.size() + 1);
+          RETURN_IF_ERROR(sink(unfinished += '\n'));
+        }
+        const size_t whole = piece.rfind('\n') + 1;
+        unfinished = std::string(piece.substr(whole));
+        return whole == 0 ? absl::OkStatus() : sink(piece.substr(0, whole));
+      }));
+  return unfinished.empty() ? absl::OkStatus() : sink(unfinished);
 }
 
 }  // namespace tunebank

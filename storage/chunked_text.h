@@ -1,5 +1,5 @@
-// Traces and bundle files are cut into chunks of one size, with a line index,
-// so that any range of bytes or lines is read without the rest.
+// Traces and bundle files are cut into chunks, with a line index, so that any
+// range of bytes or lines is read without the rest.
 
 #ifndef TUNEBANK_STORAGE_CHUNKED_TEXT_H_
 #define TUNEBANK_STORAGE_CHUNKED_TEXT_H_
@@ -18,7 +18,13 @@
 
 namespace tunebank {
 
-// Writes any bytes into an upload. Not thread-safe.
+// Puts the chunk that holds `bytes`, which are not empty, at the end of `text`.
+void AppendChunk(uint32_t chunk, absl::string_view bytes, ChunkedText& text);
+
+// The index, from 0, of the line that the chunk at `place` starts in.
+uint64_t FirstLineOfChunk(const ChunkedText& text, int place);
+
+// Writes any bytes into an upload, in chunks of one size. Not thread-safe.
 class TextWriter {
  public:
   // `upload` must outlive the writer.
@@ -47,6 +53,12 @@ struct TextRange {
 // Streams the part of `range` that lies within `text`.
 absl::Status ReadText(const Reader& reader, absl::string_view upload,
                       const ChunkedText& text, TextRange range, ByteSink sink);
+
+// The same in whole lines, several at a time. A line past
+// limits::kTraceLineBytes is cut there.
+absl::Status ReadWholeLines(const Reader& reader, absl::string_view upload,
+                            const ChunkedText& text, TextRange range,
+                            ByteSink sink);
 
 }  // namespace tunebank
 

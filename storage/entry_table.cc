@@ -4,7 +4,6 @@
 #include <future>
 #include <memory>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -14,18 +13,13 @@
 #include "storage/records.h"
 #include "util/errors.h"
 #include "util/text.h"
+#include "util/threads.h"
 
 namespace tunebank {
 namespace {
 
 constexpr size_t kCacheShards = 16;
 constexpr size_t kKeysPerThread = 5000;
-
-size_t MaxThreads() {
-  static const size_t kCount =
-      std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-  return kCount;
-}
 
 absl::Status CheckLimits(const KeyRecord& record, size_t bytes,
                          absl::string_view encoded_key) {
@@ -69,6 +63,7 @@ struct EntryTable::Winners {
             absl::string_view(configs.append(winner->measurement().config()))
                 .substr(start);
         offer.time_us = winner->measurement().time_us();
+        offer.tuning_seconds = winner->measurement().tuning_seconds();
       } else {
         barred.insert(barred.end(), entry.barred().begin(),
                       entry.barred().end());
@@ -205,7 +200,7 @@ absl::Status EntryTable::Update::Apply(const Reader& reader, Editor edit,
                                        Batch& batch) const {
   const size_t size = record_keys_.size();
   std::vector<Edits> runs(
-      std::clamp<size_t>(size / kKeysPerThread, 1, MaxThreads()));
+      std::clamp<size_t>(size / kKeysPerThread, 1, WorkerThreads()));
   const size_t run_size = (size + runs.size() - 1) / runs.size();
   std::vector<std::future<absl::Status>> results;
   results.reserve(runs.size());

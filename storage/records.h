@@ -19,7 +19,10 @@ namespace tunebank {
 enum class Table : char {
   kAliases = 'a',
   kLatestBundles = 'b',
+  kDebugRules = 'd',
   kEntries = 'e',
+  kFindings = 'f',
+  kKernelLinks = 'l',
   kManifests = 'm',
   kCounters = 'n',
   kBlobs = 'o',

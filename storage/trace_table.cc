@@ -22,19 +22,32 @@ TraceTable::Owner TraceTable::Owner::OfBundle(absl::string_view name,
 void TraceTable::Add(absl::Span<const TraceRecord> traces, Batch& batch) const {
   int64_t bytes = 0;
   for (const TraceRecord& trace : traces) {
-    const v1::TraceInfo& info = trace.info();
-    const Owner owner =
-        info.has_key() ? Owner::OfKey(KeyParts::Of(info.key()))
-                       : Owner::OfBundle(info.bundle(), info.bundle_version());
-    const std::string position = Descending(trace.unix_micros()) + info.id();
-    batch.Put(Space::kRecords, RecordKey(info.id()), trace.SerializeAsString());
-    for (const Owner& listed_under : {owner, Owner::Anyone()}) {
-      batch.Put(Space::kRecords, IndexPrefix(listed_under) + position,
-                info.SerializeAsString());
-    }
-    bytes += static_cast<int64_t>(info.size_bytes());
+    Put(trace, batch);
+    bytes += static_cast<int64_t>(trace.info().size_bytes());
   }
   CountTraces(name_space_, std::ssize(traces), bytes, batch);
+}
+
+void TraceTable::Update(const TraceRecord& trace, uint64_t stored_bytes,
+                        Batch& batch) const {
+  Put(trace, batch);
+  CountTraces(name_space_, 0,
+              static_cast<int64_t>(trace.info().size_bytes() - stored_bytes),
+              batch);
+}
+
+void TraceTable::Put(const TraceRecord& trace, Batch& batch) const {
+  v1::TraceInfo info = trace.info();
+  info.clear_findings();
+  const auto list_under = [&](const Owner& owner) {
+    batch.Put(Space::kRecords, IndexPrefix(owner) + PositionOf(trace),
+              info.SerializeAsString());
+  };
+  batch.Put(Space::kRecords, RecordKey(info.id()), trace.SerializeAsString());
+  list_under(Owner::Anyone());
+  if (info.has_key()) list_under(Owner::OfKey(KeyParts::Of(info.key())));
+  if (!info.bundle().empty())
+    list_under(Owner::OfBundle(info.bundle(), info.bundle_version()));
 }
 
 absl::StatusOr<TraceRecord> TraceTable::Get(const Reader& reader,

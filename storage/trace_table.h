@@ -12,6 +12,11 @@
 
 namespace tunebank {
 
+// What orders a trace in an index: the newest first.
+inline std::string PositionOf(const TraceRecord& trace) {
+  return Descending(trace.unix_micros()) + trace.info().id();
+}
+
 // One namespace's traces, and an index of them by owner. Immutable.
 // Errors are the engine's, unless stated.
 class TraceTable {
@@ -36,16 +41,21 @@ class TraceTable {
   // Call it at most once a batch.
   void Add(absl::Span<const TraceRecord> traces, Batch& batch) const;
 
+  // For a trace that was stored when it had `stored_bytes`, and has grown.
+  void Update(const TraceRecord& trace, uint64_t stored_bytes,
+              Batch& batch) const;
+
   // NotFound if there is no such trace.
   absl::StatusOr<TraceRecord> Get(const Reader& reader,
                                   absl::string_view id) const;
 
-  // Newest first.
+  // Newest first, and without their findings.
   absl::Status Scan(const Reader& reader, const Owner& owner,
                     absl::string_view after,
                     RecordVisitor<v1::TraceInfo> visit) const;
 
  private:
+  void Put(const TraceRecord& trace, Batch& batch) const;
   std::string RecordKey(absl::string_view id) const;
   std::string IndexPrefix(const Owner& owner) const;
 

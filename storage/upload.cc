@@ -50,11 +50,14 @@ Upload::Upload(Engine& engine, absl::Time now)
 
 Upload::~Upload() {
   // If this fails, the chunks go when they expire.
-  if (staged_) DeleteUnlessClaimed(engine_, id_).IgnoreError();
+  if (staged_ && !claimed_) DeleteUnlessClaimed(engine_, id_).IgnoreError();
 }
 
 absl::StatusOr<uint32_t> Upload::AddChunk(absl::string_view bytes) {
-  std::string frame = Compress(bytes);
+  return AddFrame(Compress(bytes));
+}
+
+absl::StatusOr<uint32_t> Upload::AddFrame(std::string frame) {
   buffered_bytes_ += frame.size();
   buffered_.Put(Space::kChunks, ChunkKey(id_, chunk_count_), std::move(frame));
   // Small batches, because compilers' writes share the log with them.
@@ -62,15 +65,20 @@ absl::StatusOr<uint32_t> Upload::AddChunk(absl::string_view bytes) {
   return chunk_count_++;
 }
 
+void Upload::DeleteChunk(uint32_t chunk, Batch& batch) const {
+  batch.Delete(Space::kChunks, ChunkKey(id_, chunk));
+}
+
 absl::Status Upload::Flush() {
   if (buffered_.changes().empty()) return absl::OkStatus();
-  if (staged_) RETURN_IF_ERROR(CheckPending(engine_));
+  if (staged_ && !claimed_) RETURN_IF_ERROR(CheckPending(engine_));
   staged_ = true;
   buffered_bytes_ = 0;
   return engine_.Stage(std::exchange(buffered_, {}));
 }
 
 absl::Status Upload::Claim(const Reader& reader, Batch& batch) const {
+  if (claimed_) return absl::OkStatus();
   RETURN_IF_ERROR(CheckPending(reader));
   batch.Delete(Space::kRecords, marker_key_);
   return absl::OkStatus();

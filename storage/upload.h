@@ -34,6 +34,11 @@ class Upload {
   // Compresses and stages `bytes`, and returns the chunk's number.
   absl::StatusOr<uint32_t> AddChunk(absl::string_view bytes);
 
+  // The same, for what Compress has made.
+  absl::StatusOr<uint32_t> AddFrame(std::string frame);
+
+  void DeleteChunk(uint32_t chunk, Batch& batch) const;
+
   // Stages what is still buffered. Call it before the claiming transaction.
   absl::Status Flush();
 
@@ -42,6 +47,9 @@ class Upload {
 
   // Adds the claim to `batch`. DeadlineExceeded if the upload has expired.
   absl::Status Claim(const Reader& reader, Batch& batch) const;
+
+  // For an upload that goes on after a transaction has claimed it.
+  void NoteClaimed() { claimed_ = true; }
 
  private:
   absl::Status CheckPending(const Reader& reader) const;
@@ -53,6 +61,7 @@ class Upload {
   size_t buffered_bytes_ = 0;
   uint32_t chunk_count_ = 0;
   bool staged_ = false;
+  bool claimed_ = false;
 };
 
 // Uncompressed. DataLoss if the chunk is missing or damaged.

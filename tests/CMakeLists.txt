@@ -5,7 +5,9 @@ add_executable(unit_tests
   unit/arch_test.cc unit/auth_test.cc unit/bundle_test.cc unit/catalog_test.cc
   unit/chunked_text_test.cc unit/client_test.cc unit/engine_test.cc
   unit/formats_test.cc unit/hot_cache_test.cc unit/key_test.cc
-  unit/lease_test.cc unit/match_test.cc unit/model_test.cc unit/test_server.cc unit/winner_test.cc)
+  unit/lease_test.cc unit/log_diff_test.cc unit/log_parser_test.cc
+  unit/match_test.cc unit/model_test.cc unit/secrets_test.cc unit/test_server.cc
+  unit/trace_test.cc unit/usage_test.cc unit/winner_test.cc)
 target_link_libraries(unit_tests PRIVATE
   tunebank_client tunebank_formats tunebank_server GTest::gmock_main)
 # These spend their time in the libraries, so build them the quickest way.
@@ -13,9 +15,20 @@ target_compile_options(unit_tests PRIVATE -O0)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
 
 add_program(tunebank_bench
-  bench/child_process.cc bench/comparisons.cc bench/empty_grpc_server.cc
-  bench/main.cc bench/valkey_client.cc bench/workload.cc)
+  bench/bench_server.cc bench/child_process.cc bench/comparisons.cc
+  bench/empty_grpc_server.cc bench/log_workload.cc bench/main.cc
+  bench/trace_comparisons.cc bench/valkey_client.cc bench/workload.cc)
 target_link_libraries(tunebank_bench PRIVATE
   tunebank_client tunebank_formats tunebank_service CLI11::CLI11
   PkgConfig::hiredis)
 add_dependencies(tunebank_bench tunebank tunebankd)
+
+# The `fuzz` preset builds these with libFuzzer and the sanitizers.
+if(TUNEBANK_FUZZ)
+  foreach(name log_parser secrets)
+    add_executable(${name}_fuzzer fuzz/${name}_fuzzer.cc)
+    target_link_libraries(${name}_fuzzer PRIVATE tunebank_logs)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${name}_fuzzer PROPERTIES UNITY_BUILD ON)
+  endforeach()
+endif()

@@ -1,7 +1,9 @@
 """Runs the real tunebankd and tunebank."""
 
+import contextlib
 import json
 import os
+import pty
 import signal
 import subprocess
 import time
@@ -25,6 +27,19 @@ def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+def on_a_terminal(server, *arguments):
+    """What the CLI writes to a terminal."""
+    primary, secondary = pty.openpty()
+    process = server.spawn(*arguments, stdout=secondary, stderr=secondary)
+    os.close(secondary)
+    shown = b""
+    with open(primary, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while piece := terminal.read(4096):
+            shown += piece
+    process.wait()
+    return shown
+
+
 def daemon_command(data, grpc="127.0.0.1:0", redis="127.0.0.1:0", http="127.0.0.1:0"):
     return [BIN / "tunebankd", "--data", data, "--grpc", grpc, "--redis", redis, "--http", http]
 
@@ -36,14 +51,14 @@ class Server:
         self.data = folder / "data"
         self.log = folder / "tunebankd.log"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("TUNEBANK_")}
-        self.env["TUNEBANK_DATA"] = str(self.data)
+        self.env |= {"TUNEBANK_DATA": str(self.data), "XDG_STATE_HOME": str(folder / "state")}
         self.start()
 
-    def start(self):
+    def start(self, **addresses):
         announcement = self.data / "connection.json"
         announcement.unlink(missing_ok=True)
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(daemon_command(self.data), stderr=log)
+            self.process = subprocess.Popen(daemon_command(self.data, **addresses), stderr=log)
         wait_until(lambda: announcement.exists() or self.process.poll() is not None, "it starts")
         assert self.process.poll() is None, self.log.read_text()
         self.connection = json.loads(announcement.read_text())

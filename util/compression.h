@@ -11,7 +11,7 @@
 
 namespace tunebank {
 
-std::string Compress(absl::string_view bytes);
+std::string Compress(absl::string_view bytes, int level = 1);
 
 // DataLoss if `frame` is damaged or holds more than `max_bytes`.
 absl::StatusOr<std::string> Decompress(absl::string_view frame,

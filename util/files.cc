@@ -1,6 +1,7 @@
 #include "util/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -22,6 +23,13 @@ absl::Status FileError(const std::filesystem::path& path, int number) {
 
 bool Exists(const std::filesystem::path& path) {
   return access(path.c_str(), F_OK) == 0;
+}
+
+bool AreSameFile(int descriptor, int other) {
+  struct stat a = {};
+  struct stat b = {};
+  return fstat(descriptor, &a) == 0 && fstat(other, &b) == 0 &&
+         a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 uint64_t FileSize(const std::filesystem::path& path) {

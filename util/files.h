@@ -26,6 +26,9 @@ absl::Status FileError(const std::filesystem::path& path, int number = errno);
 // False also if that cannot be told.
 bool Exists(const std::filesystem::path& path);
 
+// Whether two descriptors lead to one file, pipe or terminal.
+bool AreSameFile(int descriptor, int other);
+
 // 0 for a pipe, or if the size cannot be told.
 uint64_t FileSize(const std::filesystem::path& path);
 

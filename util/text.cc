@@ -5,22 +5,31 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "util/errors.h"
 
 namespace tunebank {
 namespace {
 
-// Branch-free, so that the compiler can vectorise it.
+// Branch-free and in runs of a fixed size, so that the compiler vectorises it.
 bool IsPlainAscii(absl::string_view text) {
+  const auto is_unusual = [](char c) {
+    return static_cast<uint8_t>(static_cast<uint8_t>(c - ' ') > '~' - ' ');
+  };
+  constexpr size_t kRun = 16;
   uint8_t unusual = 0;
-  for (const char c : text) {
-    unusual |= static_cast<uint8_t>(static_cast<uint8_t>(c - ' ') > '~' - ' ');
+  for (; text.size() >= kRun; text.remove_prefix(kRun)) {
+    for (size_t i = 0; i < kRun; ++i) unusual |= is_unusual(text.data()[i]);
   }
+  for (const char c : text) unusual |= is_unusual(c);
   return unusual == 0;
 }
 
@@ -35,6 +44,38 @@ bool IsUtf8(absl::string_view bytes) {
 bool IsDigits(absl::string_view text) {
   return !text.empty() &&
          std::all_of(text.begin(), text.end(), absl::ascii_isdigit);
+}
+
+uint64_t CountLineFeeds(absl::string_view bytes) {
+  // In runs of a fixed size, which the compiler vectorises.
+  constexpr size_t kRun = 128;
+  uint64_t total = 0;
+  for (; bytes.size() >= kRun; bytes.remove_prefix(kRun)) {
+    uint8_t count = 0;
+    for (size_t i = 0; i < kRun; ++i) count += bytes.data()[i] == '\n' ? 1 : 0;
+    total += count;
+  }
+  return total + std::count(bytes.begin(), bytes.end(), '\n');
+}
+
+absl::string_view LineAround(absl::string_view text, size_t position) {
+  const void* before = memrchr(text.data(), '\n', position);
+  const size_t start = before == nullptr
+                           ? 0
+                           : static_cast<const char*>(before) - text.data() + 1;
+  return text.substr(start, text.find('\n', position) - start);
+}
+
+std::string WithoutColours(absl::string_view bytes) {
+  std::string result;
+  for (size_t code = 0;
+       (code = bytes.find("\033[")) != absl::string_view::npos;) {
+    const size_t last = bytes.find_first_not_of("0123456789;?", code + 2);
+    const bool whole = last < bytes.size() && absl::ascii_isalpha(bytes[last]);
+    result.append(bytes.data(), whole ? code : code + 2);
+    bytes.remove_prefix(whole ? last + 1 : code + 2);
+  }
+  return result.append(bytes.data(), bytes.size());
 }
 
 absl::Status CheckLine(absl::string_view what, absl::string_view text,
@@ -52,6 +93,7 @@ absl::Status CheckLine(absl::string_view what, absl::string_view text,
 }
 
 std::string Printable(absl::string_view bytes) {
+  if (IsPlainAscii(bytes)) return std::string(bytes);
   if (!IsUtf8(bytes)) return absl::CHexEscape(bytes);
   std::string result;
   for (size_t i = 0; i < bytes.size(); ++i) {
@@ -67,9 +109,22 @@ std::string Printable(absl::string_view bytes) {
   return result;
 }
 
+std::string PrintableLogLine(absl::string_view line) {
+  if (IsPlainAscii(line)) return std::string(line);
+  const std::string plain = WithoutColours(absl::StripSuffix(line, "\r"));
+  return absl::StrJoin(absl::StrSplit(plain, '\t'), "\t",
+                       [](std::string* out, absl::string_view part) {
+                         *out += Printable(part);
+                       });
+}
+
 std::string Abbreviated(absl::string_view bytes, size_t max_bytes) {
   constexpr absl::string_view kEllipsis = "...";
-  std::string text = Printable(bytes);
+  size_t needed = max_bytes + 4;
+  while (needed < bytes.size() && needed < max_bytes + 8 &&
+         IsContinuationByte(bytes[needed]))
+    ++needed;
+  std::string text = Printable(bytes.substr(0, needed));
   if (text.size() <= max_bytes) return text;
   size_t end = max_bytes - std::min(max_bytes, kEllipsis.size());
   while (end > 0 && IsContinuationByte(text[end])) --end;
@@ -95,6 +150,12 @@ std::string FormatCount(uint64_t count, absl::string_view noun,
 
 std::string FormatMicros(double time_us) {
   return time_us > 0 ? absl::StrFormat("%.7g us", time_us) : "untimed";
+}
+
+std::string FormatSeconds(double seconds) {
+  return seconds < 120    ? absl::StrFormat("%.1f s", seconds)
+         : seconds < 7200 ? absl::StrFormat("%.1f min", seconds / 60)
+                          : absl::StrFormat("%.1f h", seconds / 3600);
 }
 
 std::string FormatBytes(uint64_t bytes) {

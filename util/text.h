@@ -17,6 +17,14 @@ bool IsUtf8(absl::string_view bytes);
 // Whether `text` is one or more decimal digits.
 bool IsDigits(absl::string_view text);
 
+uint64_t CountLineFeeds(absl::string_view bytes);
+
+// The line of `text` that holds the byte at `position`, without its line feed.
+absl::string_view LineAround(absl::string_view text, size_t position);
+
+// `bytes` without a terminal's colour and cursor codes.
+std::string WithoutColours(absl::string_view bytes);
+
 // InvalidArgument, naming `what`, unless `text` is UTF-8 of at most `max_bytes`
 // with no control character.
 absl::Status CheckLine(absl::string_view what, absl::string_view text,
@@ -25,6 +33,10 @@ absl::Status CheckLine(absl::string_view what, absl::string_view text,
 // `bytes` with control characters and invalid UTF-8 written as C escapes, so
 // that it is one inert line on a terminal.
 std::string Printable(absl::string_view bytes);
+
+// The same for a line of a log, which keeps its tabs, and loses its colours and
+// a final carriage return.
+std::string PrintableLogLine(absl::string_view line);
 
 // Printable(bytes), cut to `max_bytes` with an ellipsis if it is longer.
 std::string Abbreviated(absl::string_view bytes, size_t max_bytes);
@@ -41,6 +53,9 @@ std::string FormatCount(uint64_t count, absl::string_view noun,
 
 // "12.5 us", or "untimed" for 0.
 std::string FormatMicros(double time_us);
+
+// "4.2 s", "17.0 min", "3.5 h".
+std::string FormatSeconds(double seconds);
 
 // "812 B", "1.5 MiB".
 std::string FormatBytes(uint64_t bytes);

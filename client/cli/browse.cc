@@ -1,4 +1,4 @@
-// The commands that show what the server holds: ls, show and trace ls.
+// The commands that show what the server holds: ls and show.
 
 #include <limits>
 #include <map>
@@ -8,8 +8,11 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
+#include "client/cli/listing.h"
 #include "client/cli/remote.h"
+#include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
+#include "client/cli/trace_rows.h"
 #include "proto/describe.h"
 #include "proto/names.h"
 #include "util/errors.h"
@@ -18,47 +21,17 @@
 namespace tunebank {
 namespace {
 
-// Prints the items of a listing as a table or as a JSON array, up to --limit.
-class Listing {
- public:
-  Listing(const Flags& flags, std::vector<std::string> headings)
-      : json_(flags.json), table_(std::move(headings)) {
-    // Only a person's view is cut short unasked.
-    limit_ = flags.limit.value_or(OutputIsTerminal() && !json_ ? 50 : 0);
-  }
+struct LsFlags : CommonFlags {
+  Selector::Spec selector;
+  std::vector<std::string> words;
+  v1::FindingKind finding = v1::FINDING_NONE;
+  bool list_bundles = false;
+  std::optional<uint64_t> limit;
+};
 
-  // Returns whether to go on. `cells(item)` gives an item's row.
-  template <typename Items, typename Cells>
-  bool Add(const Items& items, Cells cells) {
-    for (const auto& item : items) {
-      cut_short_ = limit_ != 0 && count_ == limit_;
-      if (cut_short_) return false;
-      if (json_) {
-        absl::StrAppend(&array_, count_ == 0 ? "" : ",\n",
-                        JsonText(ToJson(item)));
-      } else {
-        table_.AddRow(cells(item));
-      }
-      ++count_;
-    }
-    return true;
-  }
-
-  CommandResult Print(absl::string_view if_empty) const {
-    if (json_) PrintBytes(absl::StrCat("[", array_, "]\n"));
-    table_.Print();
-    if (count_ == 0 && !json_) PrintNote(if_empty);
-    if (cut_short_) PrintNote("there are more; --limit 0 lists all");
-    return Finding::kDone;
-  }
-
- private:
-  bool json_;
-  Table table_;
-  std::string array_;
-  uint64_t limit_;
-  uint64_t count_ = 0;
-  bool cut_short_ = false;
+struct ShowFlags : CommonFlags {
+  Selector::Spec selector;
+  std::string bundle;
 };
 
 std::vector<std::string> EntryCells(const v1::Entry& entry) {
@@ -73,6 +46,18 @@ std::vector<std::string> EntryCells(const v1::Entry& entry) {
           winner.config()};
 }
 
+std::vector<std::string> FindingCells(const v1::Entry& entry) {
+  const v1::Key& key = entry.key();
+  const v1::Finding& finding = entry.finding();
+  return {key.producer(),
+          key.kernel(),
+          key.signature(),
+          key.arch(),
+          Describe(entry.environment()),
+          absl::StrCat(finding.trace_id(), ":", finding.line()),
+          DescribeFinding(finding)};
+}
+
 std::vector<std::string> BundleCells(const v1::BundleInfo& bundle) {
   return {FormatBundleRef(bundle.name(), bundle.version()),
           FormatDate(bundle.unix_seconds()),
@@ -81,28 +66,6 @@ std::vector<std::string> BundleCells(const v1::BundleInfo& bundle) {
           absl::StrCat(bundle.trace_count()),
           FormatBytes(bundle.size_bytes()),
           bundle.writer()};
-}
-
-std::vector<std::string> TraceHeadings() {
-  return {"ID", "NAME", "DATE", "LINES", "SIZE", "OF"};
-}
-
-std::vector<std::string> TraceCells(const v1::TraceInfo& trace) {
-  return {trace.id(),
-          trace.name(),
-          FormatDate(trace.unix_seconds()),
-          absl::StrCat(trace.line_count()),
-          FormatBytes(trace.size_bytes()),
-          DescribeOwner(trace)};
-}
-
-template <typename Traces>
-void PrintTraces(const Traces& traces) {
-  if (traces.empty()) return;
-  PrintText("\nTraces");
-  Table table(TraceHeadings(), 2);
-  for (const v1::TraceInfo& trace : traces) table.AddRow(TraceCells(trace));
-  table.Print();
 }
 
 void PrintEntry(const v1::Entry& entry) {
@@ -137,7 +100,7 @@ void PrintEntry(const v1::Entry& entry) {
   PrintTraces(entry.traces());
 }
 
-CommandResult ShowEntries(const Flags& flags) {
+CommandResult ShowEntries(const ShowFlags& flags) {
   ASSIGN_OR_RETURN(const Selector selector, Selector::Create(flags.selector));
   v1::GetEntriesRequest request;
   selector.AddTo(request);
@@ -161,28 +124,28 @@ CommandResult ShowEntries(const Flags& flags) {
     }
   }
   if (flags.json) PrintJson(array);
-  return Finding::kDone;
+  return Exit::kDone;
 }
 
-CommandResult ShowBundle(const Flags& flags) {
+CommandResult ShowBundle(const ShowFlags& flags) {
   ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(flags.bundle));
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(const v1::BundleInfo bundle, connection->Call(ref));
   v1::ListTracesRequest request;
   *request.mutable_bundle() = ref;
   request.mutable_bundle()->set_version(bundle.version());
-  std::vector<v1::TraceInfo> traces;
-  RETURN_IF_ERROR(ForEachPage(
-      *connection, request, [&](const v1::ListTracesResponse& page) {
-        traces.insert(traces.end(), page.traces().begin(), page.traces().end());
-        return true;
-      }));
+  google::protobuf::RepeatedPtrField<v1::TraceInfo> traces;
+  RETURN_IF_ERROR(ForEachPage(*connection, request,
+                              [&](const v1::ListTracesResponse& page) {
+                                traces.MergeFrom(page.traces());
+                                return true;
+                              }));
 
   if (flags.json) {
     Json object = ToJson(bundle);
     object["traces"] = ToJsonArray(traces);
     PrintJson(object);
-    return Finding::kDone;
+    return Exit::kDone;
   }
   Table facts;
   facts.AddRow({"Bundle", FormatBundleRef(bundle.name(), bundle.version())});
@@ -198,17 +161,18 @@ CommandResult ShowBundle(const Flags& flags) {
   }
   facts.Print();
   PrintTraces(traces);
-  return Finding::kDone;
+  return Exit::kDone;
 }
 
-CommandResult ListBundles(const Flags& flags, Connection& connection) {
+CommandResult ListBundles(const LsFlags& flags, Connection& connection) {
   v1::ListBundlesRequest request;
   if (!flags.words.empty()) {
     request.set_name(absl::StrJoin(flags.words, " "));
     RETURN_IF_ERROR(CheckName("bundle", request.name()));
   }
   Listing listing(
-      flags, {"BUNDLE", "DATE", "ROWS", "FILES", "TRACES", "SIZE", "WRITER"});
+      flags.json, flags.limit,
+      {"BUNDLE", "DATE", "ROWS", "FILES", "TRACES", "SIZE", "WRITER"});
   RETURN_IF_ERROR(ForEachPage(connection, request,
                               [&](const v1::ListBundlesResponse& page) {
                                 return listing.Add(page.bundles(), BundleCells);
@@ -216,57 +180,56 @@ CommandResult ListBundles(const Flags& flags, Connection& connection) {
   return listing.Print("no bundles");
 }
 
-}  // namespace
-
-CommandResult RunLs(const Flags& flags) {
+CommandResult RunLs(const LsFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   if (flags.list_bundles) return ListBundles(flags, *connection);
   v1::ListEntriesRequest request;
-  v1::EntryFilter& filter = *request.mutable_filter();
-  filter.set_producer(flags.selector.producer);
-  filter.set_kernel(flags.selector.kernel);
-  filter.set_signature(flags.selector.signature);
-  filter.set_arch(flags.selector.arch);
-  filter.set_device(flags.selector.device);
-  filter.set_compute_units(flags.selector.compute_units);
+  v1::EntryFilter& filter = *request.mutable_filter() =
+      FilterOf(flags.selector);
   filter.set_text(absl::StrJoin(flags.words, " "));
-  Listing listing(flags, {"PRODUCER", "KERNEL", "SIGNATURE", "ARCH",
-                          "ENVIRONMENT", "TIME", "CONFIG"});
-  RETURN_IF_ERROR(ForEachPage(*connection, request,
-                              [&](const v1::ListEntriesResponse& page) {
-                                return listing.Add(page.entries(), EntryCells);
-                              }));
+  filter.set_finding(flags.finding);
+  const bool by_finding = flags.finding != v1::FINDING_NONE;
+  Listing listing(
+      flags.json, flags.limit,
+      {"PRODUCER", "KERNEL", "SIGNATURE", "ARCH", "ENVIRONMENT",
+       by_finding ? "TRACE:LINE" : "TIME", by_finding ? "FINDING" : "CONFIG"});
+  RETURN_IF_ERROR(ForEachPage(
+      *connection, request, [&](const v1::ListEntriesResponse& page) {
+        return listing.Add(page.entries(),
+                           by_finding ? FindingCells : EntryCells);
+      }));
   return listing.Print("no entries match");
 }
 
-CommandResult RunShow(const Flags& flags) {
+CommandResult RunShow(const ShowFlags& flags) {
   return flags.bundle.empty() ? ShowEntries(flags) : ShowBundle(flags);
 }
 
-CommandResult RunTraceLs(const Flags& flags) {
-  const Selector::Spec& spec = flags.selector;
-  v1::ListTracesRequest request;
-  Environment wanted;
-  if (!flags.bundle.empty()) {
-    ASSIGN_OR_RETURN(*request.mutable_bundle(), ParseBundleRef(flags.bundle));
-  } else if (!(spec == Selector::Spec())) {
-    ASSIGN_OR_RETURN(const Selector selector, Selector::Create(spec));
-    selector.key().parts().ToProto(*request.mutable_key());
-    wanted = selector.environment();
-  }
-  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
-  Listing listing(flags, TraceHeadings());
-  RETURN_IF_ERROR(ForEachPage(
-      *connection, request, [&](const v1::ListTracesResponse& page) {
-        std::vector<v1::TraceInfo> traces(page.traces().begin(),
-                                          page.traces().end());
-        std::erase_if(traces, [&](const v1::TraceInfo& trace) {
-          return Contradicts(Environment::FromCanonical(trace.environment()),
-                             wanted);
-        });
-        return listing.Add(traces, TraceCells);
-      }));
-  return listing.Print("no traces");
+}  // namespace
+
+void DeclareLsAndShow(Command& root) {
+  auto [ls, filter] =
+      root.AddCommand("ls", "List entries or bundles", RunLs,
+                      "  tunebank ls --arch gfx1250 --signature M=128\n"
+                      "  tunebank ls --arch gfx1250 --finding spill\n"
+                      "  tunebank ls moe H200\n"
+                      "  tunebank ls --bundles nightly");
+  ls.Add("WORD", &filter.words,
+         "Text that the key or the device name must have")
+      .NotEmpty();
+  ls.Add("--bundles", &filter.list_bundles,
+         "List bundles, or the versions of bundle WORD");
+  AddFindingFlag(ls, filter.finding);
+  AddLimitFlag(ls, filter.limit);
+  AddKeyFlags(ls, filter.selector, KeyIs::kOptional);
+
+  auto [show, shown] = root.AddCommand(
+      "show", "Show a key's winners, history and traces, or a bundle", RunShow,
+      "  tunebank show --kernel gemm --signature M=128,N=256 --arch sm90\n"
+      "  tunebank show nightly@3");
+  show.Add("BUNDLE", &shown.bundle,
+           "NAME or NAME@VERSION, in place of a selector");
+  AddSelectorFlags(show, shown.selector, KeyIs::kOptional);
 }
 
 }  // namespace tunebank

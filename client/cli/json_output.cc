@@ -18,9 +18,18 @@ std::string JsonText(const Json& value) {
 
 void PrintJson(const Json& value) { PrintBytes(JsonText(value) + "\n"); }
 
+void JsonArrayPrinter::Add(const Json& item) {
+  PrintBytes((std::exchange(is_empty_, false) ? "[" : ",\n") + JsonText(item));
+}
+
+void JsonArrayPrinter::Finish() const {
+  PrintBytes(is_empty_ ? "[]\n" : "]\n");
+}
+
 Json ToJson(const v1::Answer& answer) {
   Json object = {{"hit", IsHit(answer)}, {"match", NameOf(answer.match())}};
   if (IsHit(answer)) AddConfigToJson(answer.config(), answer.time_us(), object);
+  if (!IsHit(answer)) object["reason"] = NameOf(answer.reason());
   object["unchecked"] = answer.unchecked();
   object["differences"] = answer.differences();
   return object;
@@ -51,6 +60,84 @@ Json ToJson(const v1::Entry& entry) {
   AddToJson(KeyParts::Of(entry.key()), object);
   AddToJson(entry.environment(), object);
   object["winner"] = entry.has_winner() ? ToJson(entry.winner()) : Json();
+  if (entry.has_finding()) object["finding"] = ToJson(entry.finding());
+  return object;
+}
+
+Json ToJson(const v1::DebugRule& rule) {
+  return {{"id", rule.id()},
+          {"switches", rule.switches()},
+          {"arch", rule.arch()},
+          {"host", rule.host()},
+          {"kernel", rule.kernel()},
+          {"until", FormatDate(rule.expiry_unix_seconds())},
+          {"writer", rule.writer()}};
+}
+
+Json ToJson(const v1::Event& event) {
+  Json object = {{"source", event.source()},
+                 {"type", event.type()},
+                 {"severity", NameOf(event.severity())}};
+  if (!event.file().empty()) object["file"] = event.file();
+  if (event.file_line() != 0) object["file_line"] = event.file_line();
+  if (!event.kernel().empty()) object["kernel"] = event.kernel();
+  Json& fields = object["fields"] = Json::object();
+  for (const v1::Event::Field& field : event.fields()) {
+    const Json value = field.has_integer()  ? Json(field.integer())
+                       : field.has_number() ? Json(field.number())
+                                            : Json(field.text());
+    if (field.name() == "val") {
+      fields["val"].push_back(value);
+    } else if (!fields.contains(field.name())) {
+      fields[field.name()] = value;
+    }
+  }
+  for (const int kind : event.findings())
+    object["findings"].push_back(NameOf(static_cast<v1::FindingKind>(kind)));
+  return object;
+}
+
+Json ToJson(const v1::Finding& finding) {
+  Json object = {
+      {"kind", NameOf(finding.kind())}, {"summary", finding.summary()},
+      {"line", finding.line()},         {"count", finding.count()},
+      {"kernel", finding.kernel()},     {"archs", finding.archs()}};
+  if (finding.launch_line() != 0) object["launch_line"] = finding.launch_line();
+  if (!finding.trace_id().empty()) object["trace"] = finding.trace_id();
+  return object;
+}
+
+Json ToJson(const v1::LookupCounts& counts) {
+  Json reasons = Json::object();
+  for (const v1::LookupCounts::Misses& misses : counts.reasons())
+    reasons[NameOf(misses.reason())] = misses.count();
+  return {{"name", counts.name()},
+          {"hits", counts.hits()},
+          {"misses", counts.misses()},
+          {"reasons", reasons},
+          {"saved_seconds", counts.saved_seconds()}};
+}
+
+Json ToJson(const v1::TraceDiff& diff) {
+  Json changes = Json::array();
+  for (const v1::TraceDiff::Change& change : diff.changes()) {
+    changes.push_back({{"old_line", change.old_line()},
+                       {"old_count", change.old_count()},
+                       {"new_line", change.new_line()},
+                       {"new_count", change.new_count()},
+                       {"removed", change.removed()},
+                       {"added", change.added()}});
+  }
+  return {{"change_count", diff.change_count()},
+          {"removed_lines", diff.removed_lines()},
+          {"added_lines", diff.added_lines()},
+          {"changes", changes}};
+}
+
+Json ToJson(const v1::TraceLine& line) {
+  Json object = {{"line", line.number()}, {"text", line.text()}};
+  if (line.cut()) object["cut"] = true;
+  if (line.has_event()) object.update(ToJson(line.event()));
   return object;
 }
 
@@ -70,7 +157,12 @@ Json ToJson(const v1::Stats& stats) {
           {"redis_refusals", stats.redis_refusals()},
           {"hits", stats.hits()},
           {"misses", stats.misses()},
-          {"entry_counts", counts}};
+          {"miss_reasons", ToJson(stats.lookups())["reasons"]},
+          {"saved_seconds", stats.lookups().saved_seconds()},
+          {"entry_counts", counts},
+          {"by_arch", ToJsonArray(stats.by_arch())},
+          {"by_kernel", ToJsonArray(stats.by_kernel())},
+          {"by_job", ToJsonArray(stats.by_job())}};
 }
 
 Json ToJson(const v1::Submission& submission) {
@@ -95,11 +187,20 @@ Json ToJson(const v1::TraceInfo& trace) {
                  {"size_bytes", trace.size_bytes()},
                  {"lines", trace.line_count()},
                  {"date", FormatDate(trace.unix_seconds())},
-                 {"writer", trace.writer()}};
+                 {"writer", trace.writer()},
+                 {"state", NameOf(trace.state())},
+                 {"archs", trace.archs()},
+                 {"switches", trace.switches()},
+                 {"masked_secrets", trace.masked_secrets()},
+                 {"finding_counts", Json::object()}};
+  for (const v1::TraceInfo::FindingCount& each : trace.finding_counts())
+    object["finding_counts"][NameOf(each.kind())] = each.count();
+  if (!trace.kernel_lines().empty())
+    object["kernel_lines"] = trace.kernel_lines();
   if (trace.has_key()) {
     AddToJson(KeyParts::Of(trace.key()), object);
     AddToJson(trace.environment(), object);
-  } else {
+  } else if (!trace.bundle().empty()) {
     object["bundle"] = trace.bundle();
     object["version"] = trace.bundle_version();
   }

@@ -15,10 +15,26 @@ using Json = nlohmann::ordered_json;
 std::string JsonText(const Json& value);
 void PrintJson(const Json& value);
 
+// Prints an array item by item.
+class JsonArrayPrinter {
+ public:
+  void Add(const Json& item);
+  void Finish() const;
+
+ private:
+  bool is_empty_ = true;
+};
+
 Json ToJson(const v1::Answer& answer);
 Json ToJson(const v1::BundleInfo& bundle);
 Json ToJson(const v1::Counts& counts);
 Json ToJson(const v1::Entry& entry);
+Json ToJson(const v1::DebugRule& rule);
+Json ToJson(const v1::Event& event);
+Json ToJson(const v1::Finding& finding);
+Json ToJson(const v1::LookupCounts& counts);
+Json ToJson(const v1::TraceDiff& diff);
+Json ToJson(const v1::TraceLine& line);
 Json ToJson(const v1::Stats& stats);
 Json ToJson(const v1::Submission& submission);
 Json ToJson(const v1::TraceInfo& trace);

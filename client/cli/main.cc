@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "absl/synchronization/mutex.h"
-#include "client/cli/command_line.h"
+#include "client/cli/commands.h"
 #include "client/cli/json_output.h"
 #include "client/cli/terminal.h"
 #include "util/files.h"
@@ -11,33 +11,62 @@
 namespace tunebank {
 namespace {
 
-int ExitStatusOf(const absl::Status& error) {
-  if (absl::IsNotFound(error)) return static_cast<int>(Finding::kMiss);
-  if (absl::IsInvalidArgument(error) || absl::IsFailedPrecondition(error)) {
-    return kExitBadInput;
-  }
-  return kExitServerFailed;
+constexpr char kFooter[] =
+    R"(The server is TUNEBANK_URL (grpc://HOST:PORT), with TUNEBANK_TOKEN and
+TUNEBANK_NAMESPACE. Without them it is the one that runs on this machine.
+
+Exit status: 0 done or hit, 1 miss, 2 bad usage or input, 3 server
+unreachable or refusing.
+
+Examples:
+  tunebank push tunableop_results0.csv --bundle nightly
+  tunebank ls --arch gfx1250
+  tunebank get --help)";
+
+void DeclareCommands(Command& root) {
+  DeclarePutAndGet(root);
+  DeclarePush(root);
+  DeclarePull(root);
+  DeclareLsAndShow(root);
+  DeclareRun(root);
+  Command trace =
+      root.AddGroup("trace", "Add, read, search and compare debug logs",
+                    "  tunebank trace ls\n  tunebank trace grep --help");
+  DeclareTraceAdd(trace);
+  DeclareTraceLsAndShow(trace);
+  DeclareTraceCat(trace);
+  DeclareTraceGrepAndDiff(trace);
+  DeclareDebug(root);
+  DeclareServerInfo(root);
 }
 
-int Run(const Invocation& invocation) {
+Exit ExitFor(const absl::Status& error) {
+  if (absl::IsNotFound(error)) return Exit::kMiss;
+  if (absl::IsInvalidArgument(error) || absl::IsFailedPrecondition(error))
+    return Exit::kBadInput;
+  return Exit::kServerFailed;
+}
+
+Exit Main(int argc, char** argv) {
+  const auto parsed = ParseCommandLine(argc, argv, kFooter, DeclareCommands);
+  if (const Exit* status = std::get_if<Exit>(&parsed)) return *status;
+  const auto& invocation = std::get<Invocation>(parsed);
   // Debian's Abseil has this costly debugging aid switched on.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  CommandResult result = invocation.run(invocation.flags);
-  if (result.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
+  CommandResult result = invocation.run();
+  if (result.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0))
     result = FileError("standard output");
-  }
-  if (result.ok()) return static_cast<int>(*result);
+  if (result.ok()) return *result;
   const std::string message(result.status().message());
-  if (invocation.flags.json) PrintJson({{"error", message}});
+  if (invocation.json) PrintJson({{"error", message}});
   PrintNote(message);
-  return ExitStatusOf(result.status());
+  return ExitFor(result.status());
 }
 
 }  // namespace
+
 }  // namespace tunebank
 
 int main(int argc, char** argv) {
-  const auto parsed = tunebank::ParseCommandLine(argc, argv);
-  if (const int* status = std::get_if<int>(&parsed)) return *status;
-  return tunebank::Run(std::get<tunebank::Invocation>(parsed));
+  return static_cast<int>(tunebank::Main(argc, argv));
 }

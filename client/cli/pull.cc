@@ -9,6 +9,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
 #include "client/cli/remote.h"
+#include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
 #include "client/cpp/bundle_file.h"
 #include "client/formats/registry.h"
@@ -110,9 +111,13 @@ absl::StatusOr<size_t> WriteAsFormat(BundleSource source, const Format& format,
   return folder.Commit();
 }
 
-}  // namespace
+struct PullFlags : CommonFlags {
+  std::string bundle;
+  std::string out;
+  std::string format;
+};
 
-CommandResult RunPull(const Flags& flags) {
+CommandResult RunPull(const PullFlags& flags) {
   ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(flags.bundle));
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   v1::BundleInfo bundle;
@@ -140,7 +145,29 @@ CommandResult RunPull(const Flags& flags) {
         "Pulled ", FormatBundleRef(bundle.name(), bundle.version()), " to ",
         flags.out, " (", FormatCount(files, "file"), ")"));
   }
-  return Finding::kDone;
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void DeclarePull(Command& root) {
+  auto [pull, flags] = root.AddCommand(
+      "pull", "Download a bundle's files", RunPull,
+      "  tunebank pull nightly --out results\n"
+      "  tunebank pull moe@3 --format vllm --out "
+      "\"$VLLM_TUNED_CONFIG_FOLDER\"\n"
+      "  tunebank pull nightly --format tunebundle --out nightly.tunebundle");
+  pull.Add("BUNDLE", &flags.bundle, "NAME or NAME@VERSION").Required();
+  pull.Add("--out", &flags.out,
+           "A folder, or a file with the format's extension")
+      .NotEmpty()
+      .Required()
+      .Takes("PATH");
+  std::vector<std::string> formats = FormatNames();
+  formats.emplace_back(kBundleFileFormat);
+  pull.Add("--format", &flags.format,
+           "Without it, the files as they were pushed")
+      .OneOf(formats);
 }
 
 }  // namespace tunebank

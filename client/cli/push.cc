@@ -6,9 +6,11 @@
 
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
+#include "client/cli/distorted_runs.h"
 #include "client/cli/json_output.h"
 #include "client/cli/push_inputs.h"
 #include "client/cli/remote.h"
+#include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
 #include "client/formats/registry.h"
 #include "proto/arch.h"
@@ -20,10 +22,30 @@
 namespace tunebank {
 namespace {
 
+struct PushFlags : CommonFlags {
+  std::vector<std::string> paths;
+  std::string bundle;
+  std::string format;
+  std::string arch;
+  std::vector<std::string> traces;
+  std::map<std::string, std::string> labels;
+  v1::Mode mode = v1::MODE_IMPROVE;
+  bool dry_run = false;
+  bool skip_bad = false;
+  bool keep_secrets = false;
+};
+
+void MarkDistorted(const std::string& distortion, v1::ResultGroups& results) {
+  for (v1::ResultGroup& group : *results.mutable_groups()) {
+    for (v1::ResultGroup::Row& row : *group.mutable_rows())
+      row.mutable_measurement()->set_distorted_by(distortion);
+  }
+}
+
 // Reads the files of a push and streams them, as they are read, to the server.
 class Pusher {
  public:
-  Pusher(const Flags& flags, const PushInputs& inputs)
+  Pusher(const PushFlags& flags, const PushInputs& inputs)
       : flags_(flags), inputs_(inputs), progress_(TotalBytes()) {}
 
   // Reads every file even when the upload is lost, so as to name each bad one.
@@ -65,8 +87,7 @@ class Pusher {
     RETURN_IF_ERROR(At(source.label, CheckRelativePath(source.path_in_bundle)));
     ASSIGN_OR_RETURN(const std::string content,
                      ReadFile(source.path, limits::kBundleResultBytes));
-    const InputFile file = {source.path, source.label, content,
-                            flags_.selector.arch};
+    const InputFile file = {source.path, source.label, content, flags_.arch};
     const Format* format = FindFormat(flags_.format);
     if (format == nullptr) {
       ASSIGN_OR_RETURN(format, RecognizeFormat(file));
@@ -85,7 +106,15 @@ class Pusher {
     Send(opening);
     // The bytes go between the results, which keeps the server busy too.
     absl::string_view unsent = content;
+    const std::string distortion = distorted_runs_.DistortionOf(source.path);
+    if (!distortion.empty()) {
+      notes_.push_back(absl::StrCat(
+          source.label, " was written while `tunebank run` had ", distortion,
+          " on, which slows kernels down, so its rows cannot win"));
+    }
     const auto send_results = [&](v1::BundlePart& results) {
+      if (!distortion.empty())
+        MarkDistorted(distortion, *results.mutable_results());
       Send(results);
       SendPiece(unsent);
       return absl::OkStatus();
@@ -124,8 +153,9 @@ class Pusher {
       sending_ = (*sink_)(part);
   }
 
-  const Flags& flags_;
+  const PushFlags& flags_;
   const PushInputs& inputs_;
+  const DistortedRuns distorted_runs_;
   ProgressBar progress_;
   std::optional<MessageSink<v1::BundlePart>> sink_;
   absl::Status sending_;
@@ -140,13 +170,15 @@ struct PushReport {
   std::vector<std::string> notes;
 };
 
-absl::StatusOr<PushReport> Push(const Flags& flags, const PushInputs& inputs) {
+absl::StatusOr<PushReport> Push(const PushFlags& flags,
+                                const PushInputs& inputs) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   v1::PushBundleRequest::Header header;
   header.set_name(flags.bundle);
   header.mutable_labels()->insert(flags.labels.begin(), flags.labels.end());
   *header.mutable_options() = connection->NewWriteOptions(flags.mode);
   header.set_dry_run(flags.dry_run);
+  header.set_keep_secrets(flags.keep_secrets);
   Pusher pusher(flags, inputs);
   ASSIGN_OR_RETURN(
       v1::PushBundleResponse response,
@@ -156,7 +188,7 @@ absl::StatusOr<PushReport> Push(const Flags& flags, const PushInputs& inputs) {
   return PushReport{std::move(response), pusher.problems(), pusher.notes()};
 }
 
-void PrintPushReport(const Flags& flags, const PushInputs& inputs,
+void PrintPushReport(const PushFlags& flags, const PushInputs& inputs,
                      const PushReport& report) {
   const v1::BundleInfo& bundle = report.response.bundle();
   const v1::Counts& counts = report.response.counts();
@@ -192,15 +224,11 @@ void PrintPushReport(const Flags& flags, const PushInputs& inputs,
   PrintText(DescribeCounts(counts));
 }
 
-}  // namespace
-
-CommandResult RunPush(const Flags& flags) {
+CommandResult RunPush(const PushFlags& flags) {
   RETURN_IF_ERROR(CheckName("bundle", flags.bundle));
-  if (!flags.selector.arch.empty())
-    RETURN_IF_ERROR(ParseTarget(flags.selector.arch).status());
+  if (!flags.arch.empty()) RETURN_IF_ERROR(ParseTarget(flags.arch).status());
   for (const auto& [name, value] : flags.labels) {
-    RETURN_IF_ERROR(CheckName("label", name));
-    RETURN_IF_ERROR(CheckLine(name, value, limits::kLabelBytes));
+    RETURN_IF_ERROR(CheckLabel(name, value));
   }
   ASSIGN_OR_RETURN(const PushInputs inputs,
                    PushInputs::Find(flags.paths, FindFormat(flags.format)));
@@ -210,7 +238,31 @@ CommandResult RunPush(const Flags& flags) {
   }
   ASSIGN_OR_RETURN(const PushReport report, Push(flags, inputs));
   PrintPushReport(flags, inputs, report);
-  return Finding::kDone;
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void DeclarePush(Command& root) {
+  auto [push, flags] = root.AddCommand(
+      "push", "Upload result files as a new version of a bundle", RunPush,
+      "  tunebank push aiter/configs --bundle aiter --label commit=4f2a9c1\n"
+      "  tunebank push tunableop_results0.csv --bundle nightly --trace "
+      "job.log");
+  push.Add("PATH", &flags.paths, "Files, or folders of them").Required();
+  push.Add("--bundle", &flags.bundle, "The bundle's name").Required();
+  push.Add("--format", &flags.format, "For files that do not tell their own")
+      .OneOf(FormatNames());
+  push.Add("--arch", &flags.arch, "For rows that do not tell their own");
+  push.Add("--trace", &flags.traces, "A debug log to attach; may repeat")
+      .Takes("FILE");
+  AddKeepSecretsFlag(push, flags.keep_secrets);
+  push.Add("--label", &flags.labels,
+           "Provenance, like commit=4f2a9c1; may repeat");
+  AddModeFlag(push, flags.mode);
+  push.Add("--dry-run", &flags.dry_run, "Count, but store nothing");
+  push.Add("--skip-bad", &flags.skip_bad,
+           "Leave out bad files, and push the rest");
 }
 
 }  // namespace tunebank

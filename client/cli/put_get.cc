@@ -7,8 +7,10 @@
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
 #include "client/cli/remote.h"
+#include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
 #include "client/cpp/bundle.h"
+#include "proto/debug_switches.h"
 #include "proto/describe.h"
 #include "proto/measurement.h"
 #include "proto/names.h"
@@ -18,7 +20,26 @@
 namespace tunebank {
 namespace {
 
-absl::StatusOr<v1::Measurement> MeasurementOf(const Flags& flags) {
+struct PutFlags : CommonFlags {
+  Selector::Spec selector;
+  std::optional<std::string> config;
+  std::string config_file;
+  double time_us = 0;
+  double tuning_seconds = 0;
+  v1::Mode mode = v1::MODE_IMPROVE;
+  v1::Outcome outcome = v1::OUTCOME_OK;
+  std::string reason;
+  std::string trace_file;
+  bool keep_secrets = false;
+};
+
+struct GetFlags : CommonFlags {
+  Selector::Spec selector;
+  std::string bundle;
+  bool fallback = false;
+};
+
+absl::StatusOr<v1::Measurement> MeasurementOf(const PutFlags& flags) {
   v1::Measurement measurement;
   if (flags.config.has_value()) {
     measurement.set_config(*flags.config);
@@ -29,6 +50,8 @@ absl::StatusOr<v1::Measurement> MeasurementOf(const Flags& flags) {
                      ReadFile(flags.config_file, limits::kMeasurementBytes));
   }
   measurement.set_time_us(flags.time_us);
+  measurement.set_tuning_seconds(static_cast<float>(flags.tuning_seconds));
+  measurement.set_distorted_by(FindDistortion(CurrentVariables()));
   measurement.set_outcome(flags.outcome);
   measurement.set_reason(flags.reason);
   RETURN_IF_ERROR(Canonicalize(measurement));
@@ -57,7 +80,7 @@ absl::Status ExplainOtherArchs(Connection& connection, const KeyParts& key,
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Answer> FindAnswer(const Flags& flags,
+absl::StatusOr<v1::Answer> FindAnswer(const GetFlags& flags,
                                       const Selector& selector) {
   const Fallback fallback =
       flags.fallback ? Fallback::kAllow : Fallback::kRefuse;
@@ -105,9 +128,7 @@ void PrintAnswer(const v1::Answer& answer, const Selector& selector) {
   }
 }
 
-}  // namespace
-
-CommandResult RunPut(const Flags& flags) {
+CommandResult RunPut(const PutFlags& flags) {
   ASSIGN_OR_RETURN(const Selector selector, Selector::Create(flags.selector));
   v1::PutRequest request;
   selector.AddTo(request);
@@ -118,17 +139,23 @@ CommandResult RunPut(const Flags& flags) {
   // The trace goes first, so that one which cannot be read changes nothing.
   std::optional<v1::TraceInfo> trace;
   if (!flags.trace_file.empty()) {
-    ASSIGN_OR_RETURN(trace,
-                     UploadTrace(*connection, selector, flags.trace_file, ""));
+    v1::AddTraceRequest::Header header;
+    selector.AddTo(header);
+    header.set_keep_secrets(flags.keep_secrets);
+    ASSIGN_OR_RETURN(trace, UploadTrace(*connection, header, flags.trace_file));
   }
   ASSIGN_OR_RETURN(const v1::PutResponse response, connection->Call(request));
 
+  if (IsDistorted(request.measurement())) {
+    PrintNote(request.measurement().distorted_by() +
+              " slows kernels down, so this result cannot win");
+  }
   if (flags.json) {
     PrintJson(
         {{"verdict", NameOf(response.verdict())},
          {"winner", response.has_winner() ? ToJson(response.winner()) : Json()},
          {"trace", trace.has_value() ? Json(trace->id()) : Json()}});
-    return Finding::kDone;
+    return Exit::kDone;
   }
   const v1::Measurement& winner = response.winner().measurement();
   PrintText(absl::StrCat(
@@ -138,10 +165,10 @@ CommandResult RunPut(const Flags& flags) {
                          " (", DescribeResult(winner), ")")
           : "the entry has no winner"));
   if (trace.has_value()) PrintText("trace " + trace->id());
-  return Finding::kDone;
+  return Exit::kDone;
 }
 
-CommandResult RunGet(const Flags& flags) {
+CommandResult RunGet(const GetFlags& flags) {
   ASSIGN_OR_RETURN(const Selector selector, Selector::Create(flags.selector));
   ASSIGN_OR_RETURN(const v1::Answer answer, FindAnswer(flags, selector));
   if (flags.json) {
@@ -149,7 +176,45 @@ CommandResult RunGet(const Flags& flags) {
   } else {
     PrintAnswer(answer, selector);
   }
-  return IsHit(answer) ? Finding::kDone : Finding::kMiss;
+  return IsHit(answer) ? Exit::kDone : Exit::kMiss;
+}
+
+}  // namespace
+
+void DeclarePutAndGet(Command& root) {
+  auto [put, result] = root.AddCommand(
+      "put", "Store one result", RunPut,
+      "  tunebank put --kernel gemm --signature M=128,N=256 --arch sm90 \\\n"
+      "      --device 'NVIDIA H200' --config '{\"BLOCK_M\":64}' --time-us "
+      "12.5");
+  const Flag config =
+      put.Add("--config", &result.config, "Returned unchanged by get");
+  put.Add("--config-file", &result.config_file, "Read the config from a file")
+      .Takes("FILE")
+      .Excludes(config);
+  put.Add("--time-us", &result.time_us, "The kernel's time, in microseconds");
+  put.Add("--tuning-seconds", &result.tuning_seconds,
+          "What finding it cost, which each hit saves");
+  AddModeFlag(put, result.mode);
+  put.AddChoice("--outcome", result.outcome,
+                {v1::OUTCOME_OK, v1::OUTCOME_FAILED, v1::OUTCOME_INCORRECT},
+                "A failed or incorrect config never wins its entry again");
+  put.Add("--reason", &result.reason, "Why it failed");
+  put.Add("--trace", &result.trace_file, "A debug log to attach").Takes("FILE");
+  AddKeepSecretsFlag(put, result.keep_secrets);
+  AddSelectorFlags(put, result.selector);
+
+  auto [get, query] = root.AddCommand(
+      "get", "Print the winning config; exit 1 on a miss", RunGet,
+      "  tunebank get --kernel gemm --signature M=128,N=256 --arch sm90 "
+      "--device 'NVIDIA H200'\n"
+      "  tunebank get --kernel gemm --signature M=128,N=256 --arch sm90 "
+      "--bundle nightly@3");
+  get.Add("--bundle", &query.bundle,
+          "Answer from NAME[@VERSION] or a .tunebundle file alone");
+  get.Add("--fallback", &query.fallback,
+          "Accept another toolchain or a sibling device");
+  AddSelectorFlags(get, query.selector);
 }
 
 }  // namespace tunebank

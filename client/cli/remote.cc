@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "client/cli/terminal.h"
+#include "proto/arch.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -13,13 +14,30 @@ absl::StatusOr<std::unique_ptr<Connection>> ConnectToServer() {
   return Connection::Open(endpoint, {});
 }
 
-absl::StatusOr<v1::TraceInfo> UploadTrace(Connection& connection,
-                                          const Selector& selector,
-                                          const std::string& file,
-                                          const std::string& name) {
+absl::StatusOr<v1::TraceInfo> GetTrace(Connection& connection,
+                                       const std::string& id) {
+  v1::GetTraceRequest request;
+  request.set_id(Printable(id));
+  return connection.Call(request);
+}
+
+absl::StatusOr<v1::AddTraceRequest::Header> TraceHeaderFor(
+    const Selector::Spec& spec) {
   v1::AddTraceRequest::Header header;
-  selector.AddTo(header);
-  header.set_name(name.empty() ? TraceName(file) : Printable(name));
+  if (spec != Selector::Spec{.arch = spec.arch}) {
+    ASSIGN_OR_RETURN(const Selector selector, Selector::Create(spec));
+    selector.AddTo(header);
+  } else if (!spec.arch.empty()) {
+    RETURN_IF_ERROR(ParseTarget(spec.arch).status());
+    header.mutable_key()->set_arch(spec.arch);
+  }
+  return header;
+}
+
+absl::StatusOr<v1::TraceInfo> UploadTrace(Connection& connection,
+                                          v1::AddTraceRequest::Header header,
+                                          const std::string& file) {
+  if (header.name().empty()) header.set_name(TraceName(file));
   ProgressBar progress(FileSize(TracePath(file)));
   return connection.AddTrace(header, [&](ByteSink send) {
     return ReadPieces(TracePath(file), [&](absl::string_view piece) {

@@ -30,12 +30,19 @@ absl::Status ForEachPage(Connection& connection, Request request,
   return absl::OkStatus();
 }
 
-// Attaches a file, or standard input for "-", to an entry. An empty `name`
-// means the file's.
+absl::StatusOr<v1::TraceInfo> GetTrace(Connection& connection,
+                                       const std::string& id);
+
+// For a trace of the entry that `spec` names or, if that is empty or only an
+// arch, of none.
+absl::StatusOr<v1::AddTraceRequest::Header> TraceHeaderFor(
+    const Selector::Spec& spec);
+
+// Stores a file, or standard input for "-". A header with no name gets the
+// file's.
 absl::StatusOr<v1::TraceInfo> UploadTrace(Connection& connection,
-                                          const Selector& selector,
-                                          const std::string& file,
-                                          const std::string& name);
+                                          v1::AddTraceRequest::Header header,
+                                          const std::string& file);
 
 // The path to open for a trace that the user named, and its default name.
 std::string TracePath(const std::string& file);

@@ -1,6 +1,7 @@
 // The commands about the server as a whole: stats, env and ui.
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
@@ -11,14 +12,41 @@
 #include "util/url.h"
 
 namespace tunebank {
+namespace {
 
-CommandResult RunStats(const Flags& flags) {
+using LookupRows = google::protobuf::RepeatedPtrField<v1::LookupCounts>;
+
+struct StatsFlags : CommonFlags {
+  std::optional<uint64_t> limit;
+};
+
+void PrintLookups(const std::string& heading, const LookupRows& rows,
+                  uint64_t limit) {
+  if (!rows.empty()) PrintText("");
+  Table table({heading, "HITS", "MISSES", "SAVED", "WHY MISSED"});
+  uint64_t shown = 0;
+  for (const v1::LookupCounts& row : rows) {
+    if (limit != 0 && shown++ == limit) break;
+    table.AddRow(
+        {row.name(), absl::StrCat(row.hits()), absl::StrCat(row.misses()),
+         FormatSeconds(row.saved_seconds()),
+         absl::StrJoin(
+             row.reasons(), ", ",
+             [](std::string* out, const v1::LookupCounts::Misses& misses) {
+               absl::StrAppend(out, misses.count(), " ",
+                               NameOf(misses.reason()));
+             })});
+  }
+  table.Print();
+}
+
+CommandResult RunStats(const StatsFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(const v1::Stats stats,
                    connection->Call(v1::GetStatsRequest()));
   if (flags.json) {
     PrintJson(ToJson(stats));
-    return Finding::kDone;
+    return Exit::kDone;
   }
   Table totals;
   totals.AddRow({"Entries", absl::StrCat(stats.entries())});
@@ -31,6 +59,8 @@ CommandResult RunStats(const Flags& flags) {
   totals.AddRow({"Lookups since the start",
                  absl::StrCat(FormatCount(stats.hits(), "hit"), ", ",
                               FormatCount(stats.misses(), "miss", "misses"))});
+  totals.AddRow({"Tuning that hits saved",
+                 FormatSeconds(stats.lookups().saved_seconds())});
   totals.AddRow(
       {"Redis commands refused", absl::StrCat(stats.redis_refusals())});
   totals.Print();
@@ -41,10 +71,18 @@ CommandResult RunStats(const Flags& flags) {
         {count.producer(), count.arch(), absl::StrCat(count.entries())});
   }
   counts.Print();
-  return Finding::kDone;
+  const uint64_t limit = flags.limit.value_or(10);
+  PrintLookups("ARCH", stats.by_arch(), limit);
+  PrintLookups("KERNEL", stats.by_kernel(), limit);
+  PrintLookups("JOB", stats.by_job(), limit);
+  return Exit::kDone;
 }
 
-CommandResult RunEnv(const Flags& flags) {
+struct EnvFlags : CommonFlags {
+  bool read_only = false;
+};
+
+CommandResult RunEnv(const EnvFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(const v1::Access access,
                    connection->Call(v1::GetAccessRequest()));
@@ -60,23 +98,25 @@ CommandResult RunEnv(const Flags& flags) {
       {"TORCHINDUCTOR_REDIS_URL",
        absl::StrCat("redis://", PercentEncode(name_space), ":",
                     PercentEncode(token), "@",
-                    connection->AddressOf(access.redis()).ToString())},
+                    connection->AddressOf(access.redis()).ToString(),
+                    endpoint.job.empty() ? "" : "?client_name=",
+                    PercentEncode(endpoint.job))},
       {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE", "1"},
       {"TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE", "1"},
       {"TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE", "1"}};
   if (flags.json) {
     PrintJson(variables);
-    return Finding::kDone;
+    return Exit::kDone;
   }
   for (const auto& [name, value] : variables.items()) {
     PrintText(absl::StrCat(
         "export ", name, "='",
         absl::StrReplaceAll(value.get<std::string>(), {{"'", "'\\''"}}), "'"));
   }
-  return Finding::kDone;
+  return Exit::kDone;
 }
 
-CommandResult RunUi(const Flags& flags) {
+CommandResult RunUi(const CommonFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(const v1::SignInLink link,
                    connection->Call(v1::CreateSignInLinkRequest()));
@@ -90,7 +130,23 @@ CommandResult RunUi(const Flags& flags) {
         absl::StrCat("this link signs a browser in, if it is opened within ",
                      link.valid_seconds() / 60, " minutes"));
   }
-  return Finding::kDone;
+  return Exit::kDone;
+}
+
+}  // namespace
+
+void DeclareServerInfo(Command& root) {
+  auto [stats, shown] = root.AddCommand(
+      "stats", "Count what the server holds, and its hits and misses", RunStats,
+      "  tunebank stats");
+  stats.Add("--limit", &shown.limit,
+            "Archs, kernels and jobs to show: 10 unless given, and 0 for all");
+  auto [env, access] = root.AddCommand(
+      "env", "Print the exports that point a PyTorch job at the server", RunEnv,
+      "  eval \"$(tunebank env)\" && python train.py");
+  env.Add("--read-only", &access.read_only, "With a token that cannot write");
+  root.AddCommand("ui", "Print a link that signs a browser in to the web pages",
+                  RunUi, "  xdg-open \"$(tunebank ui)\"");
 }
 
 }  // namespace tunebank

@@ -37,7 +37,10 @@ size_t TerminalWidth() {
 
 }  // namespace
 
-bool OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
+bool OutputIsTerminal() {
+  static const bool kIsTerminal = isatty(STDOUT_FILENO) != 0;
+  return kIsTerminal;
+}
 
 void PrintBytes(absl::string_view bytes) {
   std::fwrite(bytes.data(), 1, bytes.size(), stdout);
@@ -48,6 +51,12 @@ void PrintText(absl::string_view text) { WriteLines("", text, stdout); }
 void PrintNote(absl::string_view text) {
   std::fflush(stdout);
   WriteLines("tunebank: ", text, stderr);
+}
+
+void PrintLogLine(absl::string_view prefix, absl::string_view line,
+                  bool was_cut) {
+  PrintBytes(absl::StrCat(prefix, PrintableLogLine(line),
+                          was_cut ? " [...]\n" : "\n"));
 }
 
 Table::Table(std::vector<std::string> headings, int indent)

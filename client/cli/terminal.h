@@ -25,6 +25,11 @@ void PrintText(absl::string_view text);
 // The same, to standard error, with "tunebank: " before each line.
 void PrintNote(absl::string_view text);
 
+// One line of a log after `prefix`, to standard output: without its colours,
+// and with other control characters than tabs escaped.
+void PrintLogLine(absl::string_view prefix, absl::string_view line,
+                  bool was_cut = false);
+
 // Rows in aligned columns. On a terminal the widest columns are cut to fit.
 class Table {
  public:

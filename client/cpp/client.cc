@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/cpp/lease.h"
+#include "proto/debug_switches.h"
 #include "proto/measurement.h"
 #include "proto/names.h"
 #include "util/errors.h"
@@ -29,7 +30,9 @@ bool ServerAnswered(const absl::Status& status) {
 Client::Client() : Client(Options()) {}
 
 Client::Client(Options options)
-    : options_(std::move(options)), next_pause_(options_.pause) {}
+    : options_(std::move(options)),
+      distortion_(FindDistortion(CurrentVariables())),
+      next_pause_(options_.pause) {}
 
 std::string Client::GetOrTune(const Selector& selector,
                               absl::FunctionRef<v1::Measurement()> tune) {
@@ -40,10 +43,17 @@ std::string Client::GetOrTune(const Selector& selector,
     return Guarded<v1::LeaseResponse>(
         [&](Connection& connection) { return connection.Call(request); });
   });
-  const v1::Answer awaited = lease.Await(options_.patience);
-  if (IsHit(awaited)) return awaited.config();
+  // Nobody should wait for a result that cannot win.
+  if (distortion_.empty()) {
+    const v1::Answer awaited = lease.Await(options_.patience);
+    if (IsHit(awaited)) return awaited.config();
+  }
 
-  const v1::Measurement own = tune();
+  const absl::Time start = absl::Now();
+  v1::Measurement own = tune();
+  if (own.tuning_seconds() == 0)
+    own.set_tuning_seconds(
+        static_cast<float>(absl::ToDoubleSeconds(absl::Now() - start)));
   const absl::StatusOr<v1::PutResponse> reply = Put(selector, own);
   return reply.ok() && reply->has_winner()
              ? reply->winner().measurement().config()
@@ -64,6 +74,7 @@ absl::StatusOr<Answers> Client::Lookup(absl::Span<const Selector> selectors) {
 absl::StatusOr<v1::PutResponse> Client::Put(const Selector& selector,
                                             v1::Measurement measurement,
                                             v1::Mode mode) {
+  if (!distortion_.empty()) measurement.set_distorted_by(distortion_);
   RETURN_IF_ERROR(Canonicalize(measurement));
   v1::PutRequest request;
   selector.AddTo(request);

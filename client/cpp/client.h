@@ -82,6 +82,8 @@ class Client {
   void WarnOnce(const absl::Status& failure) ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Options options_;
+  // A debug switch that keeps this process's results from winning, or empty.
+  const std::string distortion_;
   absl::Mutex mutex_;
   // Null before the first call, and after a failure.
   std::shared_ptr<Connection> connection_ ABSL_GUARDED_BY(mutex_);

@@ -139,6 +139,9 @@ class Connection::Channel {
     if (!endpoint_.name_space.empty()) {
       context.AddMetadata(kNamespaceHeader, endpoint_.name_space);
     }
+    if (!endpoint_.job.empty())
+      context.AddMetadata(kJobHeader,
+                          endpoint_.job.substr(0, limits::kNameBytes));
   }
 
   // Names the server, unless the fault is in the request.
@@ -239,6 +242,31 @@ absl::StatusOr<v1::ListTracesResponse> Connection::Call(
   return channel_->Unary(&Stub::ListTraces, request);
 }
 
+absl::StatusOr<v1::TraceInfo> Connection::Call(
+    const v1::GetTraceRequest& request) {
+  return channel_->Unary(&Stub::GetTrace, request);
+}
+
+absl::StatusOr<v1::TraceDiff> Connection::Call(
+    const v1::DiffTracesRequest& request) {
+  return channel_->Unary(&Stub::DiffTraces, request);
+}
+
+absl::StatusOr<v1::DebugRule> Connection::Call(
+    const v1::AddDebugRuleRequest& request) {
+  return channel_->Unary(&Stub::AddDebugRule, request);
+}
+
+absl::StatusOr<v1::DebugRules> Connection::Call(
+    const v1::RemoveDebugRulesRequest& request) {
+  return channel_->Unary(&Stub::RemoveDebugRules, request);
+}
+
+absl::StatusOr<v1::DebugRules> Connection::Call(
+    const v1::ListDebugRulesRequest& request) {
+  return channel_->Unary(&Stub::ListDebugRules, request);
+}
+
 absl::StatusOr<v1::LeaseResponse> Connection::Call(
     const v1::LeaseRequest& request) {
   return channel_->Unary(&Stub::Lease, request);
@@ -278,12 +306,15 @@ absl::StatusOr<v1::TraceInfo> Connection::AddTrace(
     v1::AddTraceRequest::Header header,
     absl::FunctionRef<absl::Status(ByteSink)> produce) {
   header.set_writer(channel_->endpoint().writer);
+  // The server syncs each message of a live trace.
+  const size_t piece_bytes =
+      header.live() ? limits::kMessageBytes / 2 : limits::kPieceBytes;
   v1::AddTraceRequest message;
   *message.mutable_header() = std::move(header);
   return channel_->Upload(&Stub::AddTrace, message, [&](auto send) {
     return produce([&](absl::string_view bytes) {
       while (!bytes.empty()) {
-        const absl::string_view piece = bytes.substr(0, limits::kPieceBytes);
+        const absl::string_view piece = bytes.substr(0, piece_bytes);
         bytes.remove_prefix(piece.size());
         message.mutable_data()->assign(piece.data(), piece.size());
         RETURN_IF_ERROR(send());
@@ -313,6 +344,18 @@ absl::Status Connection::ReadTrace(const v1::ReadTraceRequest& request,
   return channel_->Download(&Stub::ReadTrace, request,
                             channel_->timeouts().transfer,
                             MessageSink<v1::ReadTraceResponse>(unwrap));
+}
+
+absl::Status Connection::ReadEvents(const v1::ReadEventsRequest& request,
+                                    MessageSink<v1::TraceLines> sink) {
+  return channel_->Download(&Stub::ReadEvents, request,
+                            channel_->timeouts().transfer, sink);
+}
+
+absl::Status Connection::SearchTraces(const v1::SearchTracesRequest& request,
+                                      MessageSink<v1::TraceLines> sink) {
+  return channel_->Download(&Stub::SearchTraces, request,
+                            channel_->timeouts().transfer, sink);
 }
 
 }  // namespace tunebank

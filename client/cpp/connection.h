@@ -60,6 +60,12 @@ class Connection {
       const v1::ListBundlesRequest& request);
   absl::StatusOr<v1::ListTracesResponse> Call(
       const v1::ListTracesRequest& request);
+  absl::StatusOr<v1::TraceInfo> Call(const v1::GetTraceRequest& request);
+  absl::StatusOr<v1::TraceDiff> Call(const v1::DiffTracesRequest& request);
+  absl::StatusOr<v1::DebugRule> Call(const v1::AddDebugRuleRequest& request);
+  absl::StatusOr<v1::DebugRules> Call(
+      const v1::RemoveDebugRulesRequest& request);
+  absl::StatusOr<v1::DebugRules> Call(const v1::ListDebugRulesRequest& request);
   absl::StatusOr<v1::LeaseResponse> Call(const v1::LeaseRequest& request);
   absl::StatusOr<v1::Access> Call(const v1::GetAccessRequest& request);
   absl::StatusOr<v1::Stats> Call(const v1::GetStatsRequest& request);
@@ -81,6 +87,10 @@ class Connection {
   absl::Status FetchBundle(const v1::BundleRef& bundle,
                            MessageSink<v1::FetchBundleResponse> sink);
   absl::Status ReadTrace(const v1::ReadTraceRequest& request, ByteSink sink);
+  absl::Status ReadEvents(const v1::ReadEventsRequest& request,
+                          MessageSink<v1::TraceLines> sink);
+  absl::Status SearchTraces(const v1::SearchTracesRequest& request,
+                            MessageSink<v1::TraceLines> sink);
 
  private:
   class Channel;

@@ -18,19 +18,32 @@ std::string Setting(const char* variable) {
 }
 
 std::string UserAtHost() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
   const std::string user = Setting("USER");
-  return absl::StrCat(user, user.empty() ? "" : "@", host.data());
+  return absl::StrCat(user, user.empty() ? "" : "@", HostName());
+}
+
+std::string JobName() {
+  for (const char* variable :
+       {"TUNEBANK_JOB", "CI_JOB_NAME", "GITHUB_JOB", "SLURM_JOB_NAME"}) {
+    if (std::string name = Setting(variable); !name.empty()) return name;
+  }
+  return "";
 }
 
 }  // namespace
+
+std::string HostName() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return host.data();
+}
 
 absl::StatusOr<Endpoint> Endpoint::FromEnvironment() {
   Endpoint endpoint = {.url = Setting("TUNEBANK_URL"),
                        .token = Setting("TUNEBANK_TOKEN"),
                        .name_space = Setting("TUNEBANK_NAMESPACE"),
-                       .writer = Setting("TUNEBANK_WRITER")};
+                       .writer = Setting("TUNEBANK_WRITER"),
+                       .job = JobName()};
   if (endpoint.writer.empty()) endpoint.writer = UserAtHost();
   if (!endpoint.url.empty() && !endpoint.token.empty()) return endpoint;
 

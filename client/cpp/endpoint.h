@@ -9,7 +9,8 @@ namespace tunebank {
 
 // Which server to use, and as whom.
 struct Endpoint {
-  // Reads TUNEBANK_URL, TUNEBANK_TOKEN, TUNEBANK_NAMESPACE and TUNEBANK_WRITER.
+  // Reads TUNEBANK_URL, TUNEBANK_TOKEN, TUNEBANK_NAMESPACE, TUNEBANK_WRITER and
+  // TUNEBANK_JOB.
   // With no URL it finds the server on the default data folder, or is
   // Unavailable. That server's token goes to no other server.
   static absl::StatusOr<Endpoint> FromEnvironment();
@@ -18,7 +19,11 @@ struct Endpoint {
   std::string token;
   std::string name_space;  // Empty for the default.
   std::string writer;      // Recorded with each write.
+  std::string job;         // What lookups are counted under. May be empty.
 };
+
+// This machine's name.
+std::string HostName();
 
 }  // namespace tunebank
 

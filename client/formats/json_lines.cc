@@ -142,6 +142,15 @@ struct JsonRow {
     if (name == "required")
       return ReadFacts(value, /*required=*/true, environment);
     if (name == "notes") return ReadText(value, *measurement.mutable_notes());
+    if (name == "distorted_by")
+      return ReadText(value, *measurement.mutable_distorted_by());
+    if (name == "tuning_seconds") {
+      double seconds = 0;
+      if (value.get(seconds) != simdjson::SUCCESS)
+        return BadInput("expected a number");
+      measurement.set_tuning_seconds(static_cast<float>(seconds));
+      return absl::OkStatus();
+    }
     if (name == "candidates") return ReadCandidates(value, measurement);
     if (name != "units") return ReadTrialField(name, value, measurement);
     uint64_t units = 0;

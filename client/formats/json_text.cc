@@ -85,6 +85,10 @@ void AddToJson(const v1::Measurement& measurement,
   for (const v1::Candidate& candidate : measurement.candidates()) {
     AddTrialToJson(candidate, object["candidates"].emplace_back());
   }
+  if (measurement.tuning_seconds() > 0)
+    object["tuning_seconds"] = measurement.tuning_seconds();
+  if (!measurement.distorted_by().empty())
+    object["distorted_by"] = measurement.distorted_by();
   if (!measurement.notes().empty()) object["notes"] = measurement.notes();
 }
 

@@ -20,6 +20,17 @@ auto FindTarget(Targets& targets, const v1::Alias& alias) {
                       });
 }
 
+// The winner of `source` becomes that of the entry for `environment`.
+void MoveInto(const EntryRecord& source, const Environment& environment,
+              KeyRecord& record) {
+  const v1::Submission* winner = WinnerOf(source);
+  if (winner == nullptr) return;
+  const std::string no_file;
+  const ResultRow row = {"", &environment, &winner->measurement(), &no_file};
+  Submit({&row, 1}, winner->origin(), record.version(),
+         FindOrAddEntry(record, environment), [](v1::Verdict) {});
+}
+
 }  // namespace
 
 bool IsHexHash(absl::string_view text) {
@@ -35,13 +46,13 @@ absl::Status CheckAlias(const v1::Alias& alias) {
       "an alias is two hashes, each of 64 lower-case hexadecimal digits");
 }
 
-absl::StatusOr<std::optional<std::string>> Aliases::Get(
+absl::StatusOr<std::optional<Aliases::Result>> Aliases::Get(
     const Caller& caller, const v1::Alias& alias) {
   ASSIGN_OR_RETURN(const auto record,
                    table_.Find(caller.name_space, alias.file_hash()));
   const auto target = FindTarget(record->targets(), alias);
   if (target == record->targets().end()) return std::nullopt;
-  return ConfigOf(caller, alias.file_hash(), *target);
+  return ResultOf(caller, alias.file_hash(), *target);
 }
 
 absl::Status Aliases::FindUnnamed(const Caller& caller,
@@ -50,14 +61,14 @@ absl::Status Aliases::FindUnnamed(const Caller& caller,
   ASSIGN_OR_RETURN(const auto record,
                    table_.Find(caller.name_space, file_hash));
   for (const AliasRecord::Target& target : record->targets()) {
-    if (!target.key().empty()) continue;
-    ASSIGN_OR_RETURN(std::optional<std::string> config,
-                     ConfigOf(caller, file_hash, target));
-    if (!config.has_value()) continue;
+    if (!target.key().empty() && !target.named_by_trace()) continue;
+    ASSIGN_OR_RETURN(std::optional<Result> stored,
+                     ResultOf(caller, file_hash, target));
+    if (!stored.has_value()) continue;
     v1::LookupResponse::Unnamed& result = *response.add_unnamed();
     result.mutable_alias()->set_file_hash(file_hash);
     result.mutable_alias()->set_tuning_hash(target.tuning_hash());
-    result.set_config(*std::move(config));
+    result.set_config(std::move(stored->config));
   }
   return absl::OkStatus();
 }
@@ -65,6 +76,7 @@ absl::Status Aliases::FindUnnamed(const Caller& caller,
 absl::Status Aliases::Set(const Caller& caller, const v1::Alias& alias,
                           v1::Measurement measurement, v1::Origin origin) {
   RETURN_IF_ERROR(Canonicalize(measurement));
+  if (IsDistorted(measurement)) return absl::OkStatus();
   origin.set_mode(v1::MODE_REPLACE);
   const Environment nothing_known;
   const std::string no_file;
@@ -96,6 +108,35 @@ absl::Status Aliases::Name(const Caller& caller, const v1::Alias& alias,
   });
 }
 
+absl::StatusOr<std::vector<Selector>> Aliases::NameByTrace(
+    const Caller& caller, const std::string& file_hash, Namer name) {
+  ASSIGN_OR_RETURN(const auto record,
+                   table_.Find(caller.name_space, file_hash));
+  std::vector<Selector> named;
+  for (const AliasRecord::Target& target : record->targets()) {
+    v1::Alias alias;
+    alias.set_file_hash(file_hash);
+    alias.set_tuning_hash(target.tuning_hash());
+    ASSIGN_OR_RETURN(const Selector selector, name(alias));
+    bool is_named = target.key() == selector.key().encoded();
+    const auto move = [&](State& state) {
+      is_named = state.target.has_value() && state.target->key().empty() &&
+                 !state.unnamed.entries().empty();
+      if (!is_named) return false;
+      state.target->set_key(selector.key().encoded());
+      state.target->set_environment_id(selector.environment().id());
+      state.target->set_named_by_trace(true);
+      state.moved = state.unnamed.entries(0);
+      state.unnamed.clear_entries();
+      return true;
+    };
+    if (target.key().empty())
+      RETURN_IF_ERROR(Edit(caller, alias, move, &selector));
+    if (is_named) named.push_back(selector);
+  }
+  return named;
+}
+
 absl::StatusOr<bool> Aliases::Delete(const Caller& caller,
                                      const v1::Alias& alias) {
   bool existed = false;
@@ -108,16 +149,25 @@ absl::StatusOr<bool> Aliases::Delete(const Caller& caller,
 }
 
 absl::Status Aliases::Edit(const Caller& caller, const v1::Alias& alias,
-                           absl::FunctionRef<bool(State&)> edit) {
+                           absl::FunctionRef<bool(State&)> edit,
+                           const Selector* destination) {
   const Key key = Key::Unnamed(alias.file_hash(), alias.tuning_hash());
-  const EntryTable::Update entry(entries_, caller.name_space, {key.encoded()});
+  std::vector<absl::string_view> keys = {key.encoded()};
+  if (destination != nullptr) keys.emplace_back(destination->key().encoded());
+  const EntryTable::Update entry(entries_, caller.name_space, keys);
   const AliasTable::Update aliases(table_, caller.name_space,
                                    alias.file_hash());
   const auto decide = [&](const Reader& reader, Batch& batch) {
     ASSIGN_OR_RETURN(AliasRecord record, aliases.Read(reader));
     auto& targets = *record.mutable_targets();
-    const auto edit_both = [&](size_t /*index*/, KeyRecord& unnamed) {
-      State state = {std::nullopt, key, unnamed};
+    std::optional<EntryRecord> moved;
+    const auto edit_both = [&](size_t index, KeyRecord& stored) {
+      if (index == 1) {
+        if (moved.has_value())
+          MoveInto(*moved, destination->environment(), stored);
+        return moved.has_value();
+      }
+      State state = {std::nullopt, key, stored, moved};
       if (const auto old = FindTarget(targets, alias); old != targets.end()) {
         state.target = *old;
         targets.erase(old);
@@ -136,27 +186,30 @@ absl::Status Aliases::Edit(const Caller& caller, const v1::Alias& alias,
                : BadInput("a kernel's file may have ", limits::kAliasesPerFile,
                           " aliases at most");
   };
-  return engine_.Transact({aliases.guarded(), entry.guarded().front()}, decide);
+  std::vector<absl::string_view> guarded = entry.guarded();
+  guarded.push_back(aliases.guarded());
+  return engine_.Transact(guarded, decide);
 }
 
-absl::StatusOr<std::optional<std::string>> Aliases::ConfigOf(
+absl::StatusOr<std::optional<Aliases::Result>> Aliases::ResultOf(
     const Caller& caller, absl::string_view file_hash,
     const AliasRecord::Target& target) {
   const std::string key =
       target.key().empty()
           ? Key::Unnamed(file_hash, target.tuning_hash()).encoded()
           : target.key();
-  std::optional<std::string> config;
+  std::optional<Result> result;
   RETURN_IF_ERROR(entries_.FindWinners(
       caller.name_space, {key},
       [&](size_t /*index*/, absl::Span<const Offer> winners) {
         for (const Offer& winner : winners) {
           if (!winner.config.empty() &&
-              winner.environment->id() == target.environment_id())
-            config.emplace(winner.config);
+              winner.environment->id() == target.environment_id()) {
+            result = {key, std::string(winner.config), winner.tuning_seconds};
+          }
         }
       }));
-  return config;
+  return result;
 }
 
 }  // namespace tunebank

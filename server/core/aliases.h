@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -32,16 +33,22 @@ class Aliases {
   Aliases(Engine& engine, EntryTable& entries, size_t cache_bytes)
       : engine_(engine), entries_(entries), table_(engine, cache_bytes) {}
 
-  // The winner's config, whatever its environment.
-  absl::StatusOr<std::optional<std::string>> Get(const Caller& caller,
-                                                 const v1::Alias& alias);
+  // The winner, whatever its environment.
+  struct Result {
+    std::string key;  // Encoded.
+    std::string config;
+    float tuning_seconds = 0;
+  };
+  absl::StatusOr<std::optional<Result>> Get(const Caller& caller,
+                                            const v1::Alias& alias);
 
   // Adds the results with this file hash that no plug-in has named.
   absl::Status FindUnnamed(const Caller& caller, const std::string& file_hash,
                            v1::LookupResponse& response);
 
   // Makes the alias stand for its unnamed entry, with this winner. A named
-  // entry is left alone, since the writer's environment is unknown.
+  // entry is left alone, since the writer's environment is unknown. A
+  // distorted result is dropped.
   absl::Status Set(const Caller& caller, const v1::Alias& alias,
                    v1::Measurement measurement, v1::Origin origin);
 
@@ -49,6 +56,12 @@ class Aliases {
   // `config`, if the alias is new or its unnamed entry has that very config.
   absl::Status Name(const Caller& caller, const v1::Alias& alias,
                     const Selector& selector, const std::string& config);
+
+  // Moves each unnamed result with this file hash to the entry that `name`
+  // gives for its alias, and returns those entries.
+  using Namer = absl::FunctionRef<absl::StatusOr<Selector>(const v1::Alias&)>;
+  absl::StatusOr<std::vector<Selector>> NameByTrace(
+      const Caller& caller, const std::string& file_hash, Namer name);
 
   // Removes the alias and its unnamed entry. Returns whether there was one.
   absl::StatusOr<bool> Delete(const Caller& caller, const v1::Alias& alias);
@@ -59,13 +72,16 @@ class Aliases {
     std::optional<AliasRecord::Target> target;
     const Key& unnamed_key;
     KeyRecord& unnamed;
+    std::optional<EntryRecord>& moved;
   };
 
   // Lets `edit` change an alias's state, and stores it if that returns true.
+  // What it leaves in `moved` becomes the entry of `destination`.
   absl::Status Edit(const Caller& caller, const v1::Alias& alias,
-                    absl::FunctionRef<bool(State&)> edit);
+                    absl::FunctionRef<bool(State&)> edit,
+                    const Selector* destination = nullptr);
 
-  absl::StatusOr<std::optional<std::string>> ConfigOf(
+  absl::StatusOr<std::optional<Result>> ResultOf(
       const Caller& caller, absl::string_view file_hash,
       const AliasRecord::Target& target);
 

@@ -17,6 +17,7 @@ struct Caller {
 
   std::string name_space;
   bool may_write = false;
+  std::string job;  // As the client names it, for statistics. May be empty.
 };
 
 // Decides who gets in, for every door. Immutable, so thread-safe.

@@ -10,9 +10,11 @@
 #include "server/core/auth.h"
 #include "server/core/bundles.h"
 #include "server/core/catalog.h"
+#include "server/core/debug_rules.h"
 #include "server/core/leases.h"
 #include "server/core/results.h"
 #include "server/core/stock_cache.h"
+#include "server/core/trace_uploads.h"
 #include "server/core/traces.h"
 #include "server/core/usage.h"
 #include "storage/engine/engine.h"
@@ -31,10 +33,12 @@ struct Bank {
         aliases(*engine, entries, cache_bytes / 8),
         results(*engine, entries, aliases, usage),
         stock(*engine, aliases, usage, cache_bytes / 8),
-        leases(entries),
-        catalog(*engine, entries),
+        debug_rules(*engine),
+        leases(entries, debug_rules),
         bundles(*engine, cache_bytes / 8 * 3),
-        traces(*engine, entries) {}
+        traces(*engine, live_traces),
+        trace_uploads(*engine, entries, aliases, live_traces),
+        catalog(*engine, entries, live_traces) {}
 
   const Gatekeeper gatekeeper;
   const std::unique_ptr<Engine> engine;
@@ -43,10 +47,13 @@ struct Bank {
   Aliases aliases;
   Results results;
   StockCache stock;
+  DebugRules debug_rules;
   Leases leases;
-  Catalog catalog;
   Bundles bundles;
+  LiveTraces live_traces;
   Traces traces;
+  TraceUploads trace_uploads;
+  Catalog catalog;
 };
 
 }  // namespace tunebank

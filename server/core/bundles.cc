@@ -94,7 +94,7 @@ absl::StatusOr<Bundles::Packed> Bundles::Pack(
 }
 
 absl::Status Bundles::Pull(const Caller& caller, const v1::BundleRef& ref,
-                           PullSink send) const {
+                           ReplySink<v1::PullBundleResponse> send) const {
   v1::PullBundleResponse message;
   ASSIGN_OR_RETURN(*message.mutable_bundle(),
                    ResolveBundle(engine_, caller, ref));

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/core/auth.h"
+#include "server/core/message_source.h"
 #include "storage/engine/engine.h"
 #include "storage/engine/key_locks.h"
 #include "storage/hot_cache.h"
@@ -34,11 +35,8 @@ class Bundles {
   absl::StatusOr<std::shared_ptr<const Packed>> Fetch(const Caller& caller,
                                                       const v1::BundleRef& ref);
 
-  // Stops at the first error of `send`.
-  using PullSink =
-      absl::FunctionRef<absl::Status(const v1::PullBundleResponse&)>;
   absl::Status Pull(const Caller& caller, const v1::BundleRef& ref,
-                    PullSink send) const;
+                    ReplySink<v1::PullBundleResponse> send) const;
 
   absl::StatusOr<v1::ListBundlesResponse> List(
       const Caller& caller, const v1::ListBundlesRequest& request) const;

@@ -1,14 +1,18 @@
 #include "server/core/catalog.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "proto/limits.h"
 #include "proto/match.h"
 #include "proto/selector.h"
 #include "server/core/entry_filter.h"
 #include "server/core/pager.h"
+#include "server/core/trace_links.h"
+#include "storage/link_table.h"
 #include "storage/trace_table.h"
 #include "util/status_macros.h"
 
@@ -37,6 +41,44 @@ absl::Status AddNewestTraces(const Reader& reader, const TraceTable& table,
   return table.Scan(reader, owner, "", pager.Into(traces));
 }
 
+void KeepFirstOfEach(TraceList& traces) {
+  absl::flat_hash_set<std::string> seen;
+  traces.erase(std::remove_if(traces.begin(), traces.end(),
+                              [&](const v1::TraceInfo& trace) {
+                                return !seen.insert(trace.id()).second;
+                              }),
+               traces.end());
+}
+
+// Lists from the index of findings, which is far smaller than the entries.
+absl::Status ListByFinding(const Reader& reader, const Caller& caller,
+                           v1::FindingKind kind, const EntryFilter& filter,
+                           Pager& pager, v1::ListEntriesResponse& response) {
+  return LinkTable(caller.name_space)
+      .ScanFindings(reader, kind, filter.KeyPrefix(), pager.after(),
+                    [&](absl::string_view position, const KeyParts& parts,
+                        const EntryFinding& found) -> absl::StatusOr<bool> {
+                      if (!pager.Admit(position)) return false;
+                      if (!filter.MayMatch(parts) ||
+                          !filter.Matches(parts, found.environment()))
+                        return true;
+                      ASSIGN_OR_RETURN(const Key key, Key::Create(parts));
+                      ASSIGN_OR_RETURN(
+                          const KeyRecord record,
+                          EntryTable::Read(reader, caller.name_space, key));
+                      for (const EntryRecord& stored : record.entries()) {
+                        if (EnvironmentId(stored.environment()) !=
+                            EnvironmentId(found.environment()))
+                          continue;
+                        v1::Entry& entry = *response.add_entries() =
+                            Summarize(parts, stored);
+                        *entry.mutable_finding() = found.finding();
+                        pager.Count(entry);
+                      }
+                      return true;
+                    });
+}
+
 }  // namespace
 
 absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
@@ -47,19 +89,23 @@ absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
       Pager pager,
       Pager::Create(request.page(), request.filter().SerializeAsString()));
   v1::ListEntriesResponse response;
-  RETURN_IF_ERROR(entries_.Scan(
-      caller.name_space, filter.KeyPrefix(), pager.after(),
-      [&](absl::string_view position, const KeyParts& key,
-          EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
-        if (!pager.Admit(position)) return false;
-        if (!filter.MayMatch(key)) return true;
-        ASSIGN_OR_RETURN(const KeyRecord record, load());
-        for (const EntryRecord& entry : record.entries()) {
-          if (!filter.Matches(key, entry.environment())) continue;
-          pager.Count(*response.add_entries() = Summarize(key, entry));
-        }
-        return true;
-      }));
+  const auto list = [&](absl::string_view position, const KeyParts& key,
+                        EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
+    if (!pager.Admit(position)) return false;
+    if (!filter.MayMatch(key)) return true;
+    ASSIGN_OR_RETURN(const KeyRecord record, load());
+    for (const EntryRecord& entry : record.entries()) {
+      if (!filter.Matches(key, entry.environment())) continue;
+      pager.Count(*response.add_entries() = Summarize(key, entry));
+    }
+    return true;
+  };
+  const v1::FindingKind finding = request.filter().finding();
+  RETURN_IF_ERROR(
+      finding == v1::FINDING_NONE
+          ? entries_.Scan(caller.name_space, filter.KeyPrefix(), pager.after(),
+                          list)
+          : ListByFinding(engine_, caller, finding, filter, pager, response));
   response.set_next_page_token(pager.NextToken());
   return response;
 }
@@ -80,6 +126,10 @@ absl::StatusOr<v1::GetEntriesResponse> Catalog::GetEntries(
                                   TraceTable::Owner::OfKey(key),
                                   limits::kPageSize, key_traces));
 
+  ASSIGN_OR_RETURN(
+      const LinkedTraces linked,
+      LinkedTraces::Read(*snapshot, caller.name_space, selector.key()));
+
   v1::GetEntriesResponse response;
   for (const EntryRecord& stored : record.entries()) {
     const auto environment = Environment::FromCanonical(stored.environment());
@@ -92,12 +142,16 @@ absl::StatusOr<v1::GetEntriesResponse> Catalog::GetEntries(
         *entry.add_traces() = trace;
       }
     }
+    RETURN_IF_ERROR(linked.AddTo(entry));
     const v1::Origin& origin = entry.winner().origin();
-    if (origin.bundle().empty()) continue;
-    RETURN_IF_ERROR(AddNewestTraces(
-        *snapshot, traces,
-        TraceTable::Owner::OfBundle(origin.bundle(), origin.bundle_version()),
-        limits::kDefaultPageSize, *entry.mutable_traces()));
+    if (!origin.bundle().empty()) {
+      RETURN_IF_ERROR(AddNewestTraces(
+          *snapshot, traces,
+          TraceTable::Owner::OfBundle(origin.bundle(), origin.bundle_version()),
+          limits::kDefaultPageSize, *entry.mutable_traces()));
+    }
+    KeepFirstOfEach(*entry.mutable_traces());
+    for (v1::TraceInfo& trace : *entry.mutable_traces()) live_.Settle(trace);
   }
   return response;
 }

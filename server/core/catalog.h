@@ -3,6 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/core/auth.h"
+#include "server/core/live_traces.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"
@@ -13,9 +14,10 @@ namespace tunebank {
 // and their errors.
 class Catalog {
  public:
-  // Both must outlive this.
-  Catalog(const Engine& engine, const EntryTable& entries)
-      : engine_(engine), entries_(entries) {}
+  // All must outlive this.
+  Catalog(const Engine& engine, const EntryTable& entries,
+          const LiveTraces& live)
+      : engine_(engine), entries_(entries), live_(live) {}
 
   absl::StatusOr<v1::ListEntriesResponse> ListEntries(
       const Caller& caller, const v1::ListEntriesRequest& request) const;
@@ -26,6 +28,7 @@ class Catalog {
  private:
   const Engine& engine_;
   const EntryTable& entries_;
+  const LiveTraces& live_;
 };
 
 }  // namespace tunebank

@@ -49,6 +49,16 @@ absl::StatusOr<v1::LeaseResponse> Leases::Handle(
     response.set_granted(true);
     response.set_renew_within_ms(absl::ToInt64Milliseconds(kLifetime / 4));
   }
+  if (response.granted() && !request.host().empty()) {
+    v1::ListDebugRulesRequest asked;
+    asked.mutable_client()->set_arch(request.key().arch());
+    asked.mutable_client()->set_host(request.host());
+    asked.mutable_client()->set_kernel(request.key().kernel());
+    ASSIGN_OR_RETURN(const v1::DebugRules found,
+                     rules_.List(caller, asked, now));
+    for (const v1::DebugRule& rule : found.rules())
+      response.mutable_switches()->MergeFrom(rule.switches());
+  }
   return response;
 }
 

@@ -10,6 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "server/core/auth.h"
+#include "server/core/debug_rules.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"
 
@@ -23,8 +24,9 @@ class Leases {
   // How long a lease outlasts its holder's last call.
   static constexpr absl::Duration kLifetime = absl::Seconds(5);
 
-  // `entries` must outlive this.
-  explicit Leases(EntryTable& entries) : entries_(entries) {}
+  // Both must outlive this.
+  Leases(EntryTable& entries, const DebugRules& rules)
+      : entries_(entries), rules_(rules) {}
 
   absl::StatusOr<v1::LeaseResponse> Handle(const Caller& caller,
                                            const v1::LeaseRequest& request,
@@ -42,6 +44,7 @@ class Leases {
   void Release(const std::string& entry, const std::string& holder);
 
   EntryTable& entries_;
+  const DebugRules& rules_;
   absl::Mutex mutex_;
   // By a digest of the namespace, key and environment.
   absl::flat_hash_map<std::string, Lease> leases_ ABSL_GUARDED_BY(mutex_);

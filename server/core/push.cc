@@ -7,6 +7,7 @@
 #include "proto/limits.h"
 #include "proto/names.h"
 #include "server/core/staged_bundle.h"
+#include "server/core/trace_links.h"
 #include "server/core/winner.h"
 #include "storage/bundle_table.h"
 #include "storage/trace_table.h"
@@ -23,10 +24,8 @@ absl::Status CheckHeader(const Header& header) {
   if (header.labels_size() > limits::kFacts) {
     return BadInput("a bundle may have ", limits::kFacts, " labels at most");
   }
-  for (const auto& [name, value] : header.labels()) {
-    RETURN_IF_ERROR(CheckName("label", name));
-    RETURN_IF_ERROR(CheckLine(name, value, limits::kLabelBytes));
-  }
+  for (const auto& [name, value] : header.labels())
+    RETURN_IF_ERROR(CheckLabel(name, value));
   return absl::OkStatus();
 }
 
@@ -67,7 +66,7 @@ class BundleCommit {
         upload_(upload),
         staged_(staged),
         bundles_(caller.name_space, header.name()),
-        traces_(caller.name_space) {
+        name_space_(caller.name_space) {
     std::vector<absl::string_view> keys;
     for (ResultRows rows = staged.results.rows(); !rows.empty();) {
       keys.push_back(rows.front().key);
@@ -76,6 +75,21 @@ class BundleCommit {
     update_.emplace(entries, caller.name_space, keys);
   }
 
+  absl::StatusOr<v1::PushBundleResponse> Run(Engine& engine) {
+    if (header_.dry_run()) {
+      Batch discarded;
+      return Decide(*engine.NewSnapshot(), discarded);
+    }
+    v1::PushBundleResponse response;
+    RETURN_IF_ERROR(
+        engine.Transact(Guarded(), [&](const Reader& reader, Batch& batch) {
+          ASSIGN_OR_RETURN(response, Decide(reader, batch));
+          return absl::OkStatus();
+        }));
+    return response;
+  }
+
+ private:
   std::vector<absl::string_view> Guarded() const {
     std::vector<absl::string_view> keys = update_->guarded();
     keys.push_back(bundles_.guarded());
@@ -115,7 +129,6 @@ class BundleCommit {
     return response;
   }
 
- private:
   absl::StatusOr<v1::Counts> SubmitRows(const Reader& reader, uint32_t version,
                                         Batch& batch) const {
     v1::Origin origin = origin_;
@@ -159,11 +172,16 @@ class BundleCommit {
 
   absl::Status AddVersion(const Reader& reader, const v1::BundleInfo& info,
                           Batch& batch) {
-    for (TraceRecord& trace : staged_.traces) {
-      trace.mutable_info()->set_bundle(info.name());
-      trace.mutable_info()->set_bundle_version(info.version());
+    std::vector<TraceRecord> traces;
+    for (WrittenTrace& trace : staged_.traces) {
+      trace.record.mutable_info()->set_bundle(info.name());
+      trace.record.mutable_info()->set_bundle_version(info.version());
     }
-    traces_.Add(staged_.traces, batch);
+    LinkBundleTraces(name_space_, staged_.results.rows(), staged_.traces,
+                     batch);
+    for (const WrittenTrace& trace : staged_.traces)
+      traces.push_back(trace.record);
+    TraceTable(name_space_).Add(traces, batch);
     bundles_.AddVersion(info, staged_.manifest, batch);
     return upload_.Claim(reader, batch);
   }
@@ -173,7 +191,7 @@ class BundleCommit {
   const Upload& upload_;
   StagedBundle& staged_;
   const BundleTable bundles_;
-  const TraceTable traces_;
+  const std::string& name_space_;
   std::vector<ResultRows> rows_by_key_;
   std::optional<EntryTable::Update> update_;
 };
@@ -181,7 +199,7 @@ class BundleCommit {
 }  // namespace
 
 absl::StatusOr<v1::PushBundleResponse> PushBundle(
-    Engine& engine, EntryTable& entries, const Caller& caller,
+    Engine& engine, EntryTable& entries, Aliases& aliases, const Caller& caller,
     MessageSource<v1::PushBundleRequest> next) {
   RETURN_IF_ERROR(caller.CheckMayWrite());
   v1::PushBundleRequest first;
@@ -192,20 +210,21 @@ absl::StatusOr<v1::PushBundleResponse> PushBundle(
   RETURN_IF_ERROR(CheckHeader(header));
   ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(header.options()));
   Upload upload(engine);
-  ASSIGN_OR_RETURN(StagedBundle staged,
-                   ReceiveParts(next, BundleStager(upload, origin)));
+  ASSIGN_OR_RETURN(
+      StagedBundle staged,
+      ReceiveParts(next, BundleStager(upload, origin,
+                                      header.keep_secrets() ? Secrets::kKeep
+                                                            : Secrets::kMask)));
 
-  BundleCommit commit(entries, caller, header, origin, upload, staged);
-  if (header.dry_run()) {
-    Batch discarded;
-    return commit.Decide(*engine.NewSnapshot(), discarded);
+  ASSIGN_OR_RETURN(const v1::PushBundleResponse response,
+                   BundleCommit(entries, caller, header, origin, upload, staged)
+                       .Run(engine));
+  for (const WrittenTrace& trace : staged.traces) {
+    // Only then does the trace have its bundle, and a record.
+    if (!header.dry_run() && !trace.record.info().bundle().empty()) {
+      RETURN_IF_ERROR(NameStockResults(engine, aliases, caller, trace));
+    }
   }
-  v1::PushBundleResponse response;
-  RETURN_IF_ERROR(engine.Transact(
-      commit.Guarded(), [&](const Reader& reader, Batch& batch) {
-        ASSIGN_OR_RETURN(response, commit.Decide(reader, batch));
-        return absl::OkStatus();
-      }));
   return response;
 }
 

@@ -2,8 +2,9 @@
 #define TUNEBANK_SERVER_CORE_PUSH_H_
 
 #include "absl/status/statusor.h"
+#include "server/core/aliases.h"
 #include "server/core/auth.h"
-#include "server/core/traces.h"
+#include "server/core/message_source.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"
@@ -13,7 +14,7 @@ namespace tunebank {
 // Receives a bundle and commits it, with all its new winners, in one
 // transaction. Thread-safe. service.proto documents the requests and errors.
 absl::StatusOr<v1::PushBundleResponse> PushBundle(
-    Engine& engine, EntryTable& entries, const Caller& caller,
+    Engine& engine, EntryTable& entries, Aliases& aliases, const Caller& caller,
     MessageSource<v1::PushBundleRequest> next);
 
 }  // namespace tunebank

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/fixed_array.h"
 #include "absl/container/flat_hash_map.h"
 #include "proto/limits.h"
 #include "proto/match.h"
@@ -73,17 +74,16 @@ absl::StatusOr<v1::PackedLookupResponse> Results::Lookup(
   const Fallback fallback =
       request.allow_fallback() ? Fallback::kAllow : Fallback::kRefuse;
   AnswerPacker packer(wanted.keys.size());
-  uint64_t hits = 0;
+  absl::FixedArray<LookupOutcome> outcomes(wanted.keys.size());
   RETURN_IF_ERROR(entries_.FindWinners(
       caller.name_space, wanted.keys,
       [&](size_t i, absl::Span<const Offer> winners) {
-        if (packer.bytes() <= limits::kMessageBytes &&
-            packer.Answer(i, winners, *wanted.environments[i], fallback)) {
-          ++hits;
-        }
+        if (packer.bytes() > limits::kMessageBytes) return;
+        outcomes[i] =
+            packer.Answer(i, winners, *wanted.environments[i], fallback);
       }));
   if (packer.bytes() > limits::kMessageBytes) return AnswersTooLarge();
-  usage_.CountLookups(caller, hits, wanted.keys.size() - hits);
+  usage_.CountLookups(caller, wanted.keys, outcomes);
   return std::move(packer).Finish();
 }
 

@@ -2,18 +2,19 @@
 
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "proto/limits.h"
 #include "proto/names.h"
-#include "server/core/traces.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
 
 namespace tunebank {
 
-BundleStager::BundleStager(Upload& upload, const v1::Origin& origin)
-    : upload_(upload), origin_(origin) {
+BundleStager::BundleStager(Upload& upload, const v1::Origin& origin,
+                           Secrets secrets)
+    : upload_(upload), origin_(origin), secrets_(secrets) {
   staged_.manifest.set_upload(upload.id());
 }
 
@@ -54,8 +55,14 @@ absl::Status BundleStager::Open(v1::BundlePart opening) {
     if (!paths_.insert(path).second) {
       return BadInput(path, " is in the bundle twice");
     }
+    member_.emplace(Member{std::move(opening), TextWriter(upload_)});
+    return absl::OkStatus();
   }
-  member_.emplace(Member{std::move(opening), TextWriter(upload_)});
+  ASSIGN_OR_RETURN(v1::TraceInfo info, NewTraceInfo(opening.trace(), origin_));
+  member_.emplace(Member{.opening = std::move(opening),
+                         .trace = std::make_unique<TraceWriter>(
+                             upload_, std::move(info), secrets_,
+                             std::vector(kernels_.begin(), kernels_.end()))});
   return absl::OkStatus();
 }
 
@@ -65,8 +72,9 @@ absl::Status BundleStager::AddData(absl::string_view data) {
     return BadInput("the bundle is past the limit of ",
                     FormatBytes(limits::kUploadBytes));
   }
+  if (member_->trace != nullptr) return member_->trace->Append(data);
   member_->data_digest.Add(data);
-  return member_->text.Append(data);
+  return member_->text->Append(data);
 }
 
 absl::Status BundleStager::AddResults(v1::ResultGroups results) {
@@ -77,6 +85,9 @@ absl::Status BundleStager::AddResults(v1::ResultGroups results) {
     result_bytes_ +=
         (group.kernel().size() + group.environment().ByteSizeLong()) *
         group.rows_size();
+    const absl::string_view kernel = absl::StripAsciiWhitespace(group.kernel());
+    if (kernels_.size() < limits::kLinkedKernels && !kernel.empty())
+      kernels_.emplace(kernel);
   }
   if (result_bytes_ > limits::kBundleResultBytes) {
     return BadInput("the bundle's results are past the limit of ",
@@ -93,17 +104,17 @@ absl::Status BundleStager::AddResults(v1::ResultGroups results) {
 absl::Status BundleStager::CloseMember() {
   if (!member_.has_value()) return absl::OkStatus();
   Member member = *std::exchange(member_, std::nullopt);
-  member_digests_.insert(member.data_digest.Hex() +
-                         member.results_digest.Hex() +
-                         member.opening.SerializeAsString());
-  ASSIGN_OR_RETURN(ChunkedText text, std::move(member.text).Finish());
-  if (member.opening.has_trace()) {
-    ASSIGN_OR_RETURN(staged_.traces.emplace_back(),
-                     MakeTraceRecord(member.opening.trace(), origin_, upload_,
-                                     std::move(text)));
-    staged_.manifest.add_trace_ids(staged_.traces.back().info().id());
+  const std::string other_digests =
+      member.results_digest.Hex() + member.opening.SerializeAsString();
+  if (member.trace != nullptr) {
+    ASSIGN_OR_RETURN(WrittenTrace trace, std::move(*member.trace).Finish());
+    member_digests_.insert(trace.digest + other_digests);
+    staged_.manifest.add_trace_ids(trace.record.info().id());
+    staged_.traces.push_back(std::move(trace));
     return absl::OkStatus();
   }
+  member_digests_.insert(member.data_digest.Hex() + other_digests);
+  ASSIGN_OR_RETURN(ChunkedText text, std::move(*member.text).Finish());
   Manifest::File& file = *staged_.manifest.add_files();
   *file.mutable_header() = member.opening.file();
   *file.mutable_text() = std::move(text);

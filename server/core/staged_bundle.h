@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "proto/result_set.h"
+#include "server/core/trace_writer.h"
 #include "storage/chunked_text.h"
 #include "storage/records.pb.h"
 #include "storage/upload.h"
@@ -19,8 +20,8 @@ namespace tunebank {
 // A bundle's content, staged and waiting for its commit.
 struct StagedBundle {
   Manifest manifest;
-  std::vector<TraceRecord> traces;  // With no owner yet.
-  ResultSet results;                // Sorted.
+  std::vector<WrittenTrace> traces;  // With no owner yet.
+  ResultSet results;                 // Sorted.
   uint64_t size_bytes = 0;
   std::string digest;
 };
@@ -30,7 +31,7 @@ struct StagedBundle {
 class BundleStager {
  public:
   // Both must outlive the stager.
-  BundleStager(Upload& upload, const v1::Origin& origin);
+  BundleStager(Upload& upload, const v1::Origin& origin, Secrets secrets);
 
   absl::Status Add(v1::BundlePart part);
 
@@ -40,7 +41,8 @@ class BundleStager {
   // The file or trace that parts now belong to.
   struct Member {
     v1::BundlePart opening;
-    TextWriter text;
+    std::optional<TextWriter> text;  // Either this, or
+    std::unique_ptr<TraceWriter> trace;
     std::vector<uint32_t> result_chunks;
     Digest data_digest;
     Digest results_digest;
@@ -54,6 +56,8 @@ class BundleStager {
 
   Upload& upload_;
   const v1::Origin& origin_;
+  const Secrets secrets_;
+  std::set<std::string> kernels_;  // Of the results so far.
   StagedBundle staged_;
   std::optional<Member> member_;
   std::multiset<std::string> member_digests_;

@@ -56,6 +56,17 @@ absl::Status CheckAutotuneValue(absl::string_view value, bool is_bundle) {
   return absl::OkStatus();
 }
 
+// Inductor's time_taken_ms is the cost of tuning, and never the kernel's time.
+float TuningSeconds(absl::string_view value) {
+  simdjson::dom::parser parser;
+  double milliseconds = 0;
+  const auto error =
+      parser.parse(value.data(), value.size())["time_taken_ms"].get(
+          milliseconds);
+  return error == simdjson::SUCCESS ? static_cast<float>(milliseconds / 1000)
+                                    : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<StockCache::Value> StockCache::Get(const Caller& caller,
@@ -63,10 +74,19 @@ absl::StatusOr<StockCache::Value> StockCache::Get(const Caller& caller,
   RETURN_IF_ERROR(CheckStockKey(key));
   const std::optional<v1::Alias> alias = AliasOfKey(key);
   if (!alias.has_value()) return blobs_.Get(caller.name_space, key);
-  ASSIGN_OR_RETURN(std::optional<std::string> config,
+  ASSIGN_OR_RETURN(std::optional<Aliases::Result> result,
                    aliases_.Get(caller, *alias));
-  usage_.CountLookups(caller, config.has_value() ? 1 : 0,
-                      config.has_value() ? 0 : 1);
+  std::optional<std::string> config;
+  if (result.has_value()) {
+    usage_.CountLookups(caller, {result->key},
+                        {{.saved_seconds = result->tuning_seconds}});
+    config = std::move(result->config);
+  } else {
+    usage_.CountLookups(
+        caller,
+        {Key::Unnamed(alias->file_hash(), alias->tuning_hash()).encoded()},
+        {{.reason = v1::REASON_UNTUNED}});
+  }
   return std::make_shared<const std::optional<std::string>>(std::move(config));
 }
 
@@ -79,8 +99,8 @@ absl::Status StockCache::Set(const Caller& caller, absl::string_view key,
     v1::WriteOptions options;
     options.set_writer("Redis door");
     ASSIGN_OR_RETURN(v1::Origin origin, MakeOrigin(options));
-    // Its time_taken_ms is the cost of tuning, so the result is untimed.
     v1::Measurement measurement;
+    measurement.set_tuning_seconds(TuningSeconds(value));
     measurement.set_config(value.data(), value.size());
     return aliases_.Set(caller, *alias, std::move(measurement),
                         std::move(origin));

@@ -1,5 +1,13 @@
 #include "server/core/usage.h"
 
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "proto/arch.h"
+#include "proto/key.h"
+#include "proto/limits.h"
 #include "storage/counters.h"
 #include "util/status_macros.h"
 
@@ -7,30 +15,131 @@ namespace tunebank {
 namespace {
 
 // Lookups in further namespaces go uncounted.
-constexpr size_t kCountedNamespaces = 10'000;
+constexpr size_t kCountedNamespaces = 1000;
+// The tallier wakes when the queue has this much, or once a second.
+constexpr size_t kQueueBytesToWake = limits::kMiB;
+// If it falls this far behind, lookups help it.
+constexpr size_t kQueueBytesToHelp = 16 * limits::kMiB;
+
+std::string KernelLabel(absl::string_view start_of_key) {
+  const KeyParts key = KeyParts::Decode(start_of_key);
+  return absl::StrCat(CanonicalProducer(key.producer).value_or(""), " ",
+                      absl::StripAsciiWhitespace(key.kernel));
+}
+
+std::string ArchLabel(absl::string_view arch) {
+  const absl::StatusOr<Target> target = ParseTarget(arch);
+  return target.ok() ? target->arch : kUnknownArch;
+}
 
 }  // namespace
 
-void Usage::CountLookups(const Caller& caller, uint64_t hits, uint64_t misses) {
-  const absl::MutexLock lock(&mutex_);
-  if (by_namespace_.size() >= kCountedNamespaces &&
-      !by_namespace_.contains(caller.name_space)) {
-    return;
-  }
-  LookupCounts& counts = by_namespace_[caller.name_space];
-  counts.hits += hits;
-  counts.misses += misses;
+Usage::Usage(const Reader& reader) : reader_(reader) {
+  tallier_ = std::thread([this] {
+    for (bool stop = false; !stop; Drain()) {
+      const absl::MutexLock lock(&queue_mutex_);
+      queue_mutex_.AwaitWithTimeout(absl::Condition(this, &Usage::HasWork),
+                                    absl::Seconds(1));
+      stop = stopping_;
+    }
+  });
 }
 
-absl::StatusOr<v1::Stats> Usage::GetStats(const Caller& caller) const {
+Usage::~Usage() {
+  {
+    const absl::MutexLock lock(&queue_mutex_);
+    stopping_ = true;
+  }
+  tallier_.join();
+}
+
+bool Usage::HasWork() const {
+  return stopping_ || queue_.keys.size() >= kQueueBytesToWake;
+}
+
+void Usage::CountLookups(const Caller& caller,
+                         absl::Span<const absl::string_view> keys,
+                         absl::Span<const LookupOutcome> outcomes) {
+  if (keys.empty()) return;
+  const absl::string_view job =
+      absl::string_view(caller.job).substr(0, limits::kNameBytes);
+  bool is_behind = false;
+  {
+    const absl::MutexLock lock(&queue_mutex_);
+    std::vector<Queue::Run>& runs = queue_.runs;
+    if (runs.empty() || runs.back().name_space != caller.name_space ||
+        runs.back().job != job) {
+      runs.push_back({caller.name_space, std::string(job), queue_.keys.size(),
+                      queue_.outcomes.size()});
+    }
+    runs.back().count += keys.size();
+    for (const absl::string_view key : keys) {
+      queue_.keys.append(key.data(), key.size());
+      queue_.key_sizes.push_back(key.size());
+    }
+    queue_.outcomes.insert(queue_.outcomes.end(), outcomes.begin(),
+                           outcomes.end());
+    is_behind = queue_.keys.size() >= kQueueBytesToHelp;
+  }
+  if (is_behind) Drain();
+}
+
+// By spelling; names are made canonical only when they are read.
+void Usage::Tally(const Queue& queue, const Queue::Run& run, Tallies& tallies) {
+  LookupTally total;
+  absl::string_view arch;
+  LookupTally* of_arch = nullptr;
+  size_t start = run.first_byte;
+  for (size_t i = run.first; i < run.first + run.count;
+       start += queue.key_sizes[i++]) {
+    const absl::string_view key(queue.keys.data() + start, queue.key_sizes[i]);
+    if (of_arch == nullptr || !absl::EndsWith(key, arch)) {
+      arch = key.substr(key.rfind('\0'));
+      of_arch = &tallies.by_arch[arch.substr(1)];
+    }
+    of_arch->Add(queue.outcomes[i]);
+    tallies.by_kernel[key.substr(0, key.find('\0', key.find('\0') + 1))].Add(
+        queue.outcomes[i]);
+    total.Add(queue.outcomes[i]);
+  }
+  tallies.total.Add(total);
+  tallies.by_job[run.job].Add(total);
+}
+
+void Usage::Drain() {
+  const absl::MutexLock lock(&tally_mutex_);
+  {
+    const absl::MutexLock queue_lock(&queue_mutex_);
+    std::swap(queue_, draining_);
+  }
+  for (const Queue::Run& run : draining_.runs) {
+    if (by_namespace_.size() < kCountedNamespaces ||
+        by_namespace_.contains(run.name_space)) {
+      Tally(draining_, run, by_namespace_[run.name_space]);
+    }
+  }
+  draining_.key_sizes.clear();
+  draining_.runs.clear();
+  draining_.keys.clear();
+  draining_.outcomes.clear();
+}
+
+absl::StatusOr<v1::Stats> Usage::GetStats(const Caller& caller) {
   ASSIGN_OR_RETURN(v1::Stats stats, ReadCounters(reader_, caller.name_space));
   stats.set_redis_refusals(refusals_);
-  const absl::MutexLock lock(&mutex_);
-  if (const auto found = by_namespace_.find(caller.name_space);
-      found != by_namespace_.end()) {
-    stats.set_hits(found->second.hits);
-    stats.set_misses(found->second.misses);
-  }
+  Drain();
+  const absl::MutexLock lock(&tally_mutex_);
+  const auto found = by_namespace_.find(caller.name_space);
+  if (found == by_namespace_.end()) return stats;
+  *stats.mutable_lookups() = found->second.total.ToProto("");
+  stats.set_hits(stats.lookups().hits());
+  stats.set_misses(stats.lookups().misses());
+  found->second.by_arch.AddTo(*stats.mutable_by_arch(), ArchLabel);
+  found->second.by_kernel.AddTo(*stats.mutable_by_kernel(), KernelLabel);
+  found->second.by_job.AddTo(
+      *stats.mutable_by_job(), [](absl::string_view job) {
+        return std::string(job.empty() ? "(unnamed)" : job);
+      });
   return stats;
 }
 

@@ -4,42 +4,82 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/types/span.h"
+#include "proto/packed_lookup.h"
 #include "server/core/auth.h"
+#include "server/core/lookup_tally.h"
 #include "storage/engine/engine.h"
 #include "tunebank/v1/service.pb.h"
 
 namespace tunebank {
 
-// Counts what has happened since the server started. Thread-safe.
+// Counts what has happened since the server started, in bounded memory. A
+// lookup only copies its keys into a queue, which another thread tallies.
+// Thread-safe.
 class Usage {
  public:
   // `reader` must outlive this.
-  explicit Usage(const Reader& reader) : reader_(reader) {}
+  explicit Usage(const Reader& reader);
+  ~Usage();
 
-  void CountLookups(const Caller& caller, uint64_t hits, uint64_t misses);
+  // One outcome for each key. The keys are encoded, in any valid spelling.
+  void CountLookups(const Caller& caller,
+                    absl::Span<const absl::string_view> keys,
+                    absl::Span<const LookupOutcome> outcomes);
 
   // For a Redis command that was answered with nil. Returns the count so far.
   uint64_t CountRefusal() { return ++refusals_; }
 
   // These counts, with the totals of what the caller's namespace holds.
-  absl::StatusOr<v1::Stats> GetStats(const Caller& caller) const;
+  absl::StatusOr<v1::Stats> GetStats(const Caller& caller);
 
  private:
-  struct LookupCounts {
-    uint64_t hits = 0;
-    uint64_t misses = 0;
+  // Lookups that wait to be tallied.
+  struct Queue {
+    struct Run {
+      std::string name_space;
+      std::string job;
+      size_t first_byte = 0;
+      size_t first = 0;
+      size_t count = 0;
+    };
+    std::vector<Run> runs;
+    std::string keys;
+    std::vector<uint32_t> key_sizes;
+    std::vector<LookupOutcome> outcomes;
   };
+
+  struct Tallies {
+    LookupTally total;
+    NamedTallies by_arch{100};
+    NamedTallies by_kernel{2000};
+    NamedTallies by_job{500};
+  };
+
+  static void Tally(const Queue& queue, const Queue::Run& run,
+                    Tallies& tallies);
+  void Drain() ABSL_LOCKS_EXCLUDED(queue_mutex_, tally_mutex_);
+  bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(queue_mutex_);
 
   const Reader& reader_;
   std::atomic<uint64_t> refusals_ = 0;
-  mutable absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, LookupCounts> by_namespace_
-      ABSL_GUARDED_BY(mutex_);
+
+  absl::Mutex tally_mutex_ ABSL_ACQUIRED_BEFORE(queue_mutex_);
+  absl::flat_hash_map<std::string, Tallies> by_namespace_
+      ABSL_GUARDED_BY(tally_mutex_);
+  Queue draining_ ABSL_GUARDED_BY(tally_mutex_);
+
+  absl::Mutex queue_mutex_;
+  Queue queue_ ABSL_GUARDED_BY(queue_mutex_);
+  bool stopping_ ABSL_GUARDED_BY(queue_mutex_) = false;
+  std::thread tallier_;
 };
 
 }  // namespace tunebank

@@ -28,9 +28,13 @@ bool IsBarred(const EntryRecord& entry, const v1::Measurement& measurement) {
                             StableHash(measurement.config()));
 }
 
+bool MayWin(const EntryRecord& entry, const v1::Measurement& measurement) {
+  return !IsDistorted(measurement) && !IsBarred(entry, measurement);
+}
+
 bool SameResult(const v1::Measurement& a, const v1::Measurement& b) {
   return a.time_us() == b.time_us() && a.outcome() == b.outcome() &&
-         a.config() == b.config();
+         a.config() == b.config() && IsDistorted(a) == IsDistorted(b);
 }
 
 // Whether the result at `place` is in the history before it too.
@@ -79,7 +83,7 @@ void Contend(EntryRecord& entry, int first) {
   for (int place = first; place < entry.history_size(); ++place) {
     v1::Submission& submission = *entry.mutable_history(place);
     if (submission.sequence() == contended ||
-        IsBarred(entry, submission.measurement())) {
+        !MayWin(entry, submission.measurement())) {
       continue;
     }
     contended = submission.sequence();
@@ -131,8 +135,8 @@ void TrimHistory(EntryRecord& entry, uint64_t newest_sequence) {
   }
 }
 
-// Adds the best of `rows` to the history, where `contender` (null if all are
-// barred) contends. Returns false, having done nothing, if none is news.
+// Adds the best of `rows` to the history, where `contender` (null if none may
+// win) contends. Returns false, having done nothing, if none is news.
 bool Record(ResultRows rows, const ResultRow* contender,
             const v1::Origin& origin, uint64_t sequence, EntryRecord& entry) {
   absl::InlinedVector<const ResultRow*, kRowsPerWrite> kept;
@@ -221,10 +225,9 @@ bool Submit(ResultRows rows, const v1::Origin& origin, uint64_t sequence,
                                  *entry.mutable_environment());
     }
     changed |= BarFailures(rows, entry);
-    const auto* eligible =
-        std::find_if(rows.begin(), rows.end(), [&](const ResultRow& row) {
-          return !IsBarred(entry, *row.measurement);
-        });
+    const auto* eligible = std::find_if(
+        rows.begin(), rows.end(),
+        [&](const ResultRow& row) { return MayWin(entry, *row.measurement); });
     if (eligible != rows.end()) contender = eligible;
     changed |= Record(rows, contender, origin, sequence, entry);
   }

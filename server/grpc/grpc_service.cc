@@ -6,6 +6,9 @@
 #include "proto/limits.h"
 #include "proto/names.h"
 #include "server/core/push.h"
+#include "server/core/trace_diff.h"
+#include "server/core/trace_events.h"
+#include "server/core/trace_search.h"
 #include "server/log.h"
 #include "tunebank/v1/service.grpc.pb.h"
 #include "util/status_macros.h"
@@ -47,6 +50,11 @@ template <typename Message>
 absl::Status Send(grpc::ServerWriter<Message>* writer, const Message& message) {
   return writer->Write(message) ? absl::OkStatus()
                                 : absl::CancelledError("the client has gone");
+}
+
+template <typename Message>
+auto SinkOf(grpc::ServerWriter<Message>* writer) {
+  return [writer](const Message& message) { return Send(writer, message); };
 }
 
 template <typename Message>
@@ -109,9 +117,10 @@ class GrpcService final : public v1::Tunebank::Service {
                           grpc::ServerReader<v1::PushBundleRequest>* reader,
                           v1::PushBundleResponse* response) override {
     return Serve(context, [&](const Caller& caller) {
-      return Reply(tunebank::PushBundle(*bank_.engine, bank_.entries, caller,
-                                        SourceOf(reader)),
-                   response);
+      return Reply(
+          tunebank::PushBundle(*bank_.engine, bank_.entries, bank_.aliases,
+                               caller, SourceOf(reader)),
+          response);
     });
   }
 
@@ -119,10 +128,7 @@ class GrpcService final : public v1::Tunebank::Service {
       ServerContext* context, const v1::BundleRef* request,
       grpc::ServerWriter<v1::PullBundleResponse>* writer) override {
     return Serve(context, [&](const Caller& caller) {
-      return bank_.bundles.Pull(caller, *request,
-                                [&](const v1::PullBundleResponse& message) {
-                                  return Send(writer, message);
-                                });
+      return bank_.bundles.Pull(caller, *request, SinkOf(writer));
     });
   }
 
@@ -160,7 +166,7 @@ class GrpcService final : public v1::Tunebank::Service {
                         grpc::ServerReader<v1::AddTraceRequest>* reader,
                         v1::TraceInfo* response) override {
     return Serve(context, [&](const Caller& caller) {
-      return Reply(bank_.traces.Add(caller, SourceOf(reader)), response);
+      return Reply(bank_.trace_uploads.Add(caller, SourceOf(reader)), response);
     });
   }
 
@@ -181,6 +187,68 @@ class GrpcService final : public v1::Tunebank::Service {
                           v1::ListTracesResponse* response) override {
     return Serve(context, [&](const Caller& caller) {
       return Reply(bank_.traces.List(caller, *request), response);
+    });
+  }
+
+  grpc::Status GetTrace(ServerContext* context,
+                        const v1::GetTraceRequest* request,
+                        v1::TraceInfo* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.traces.GetInfo(caller, request->id()), response);
+    });
+  }
+
+  grpc::Status ReadEvents(ServerContext* context,
+                          const v1::ReadEventsRequest* request,
+                          grpc::ServerWriter<v1::TraceLines>* writer) override {
+    return Serve(context, [&](const Caller& caller) {
+      return tunebank::ReadEvents(*bank_.engine, caller, *request,
+                                  SinkOf(writer));
+    });
+  }
+
+  grpc::Status SearchTraces(
+      ServerContext* context, const v1::SearchTracesRequest* request,
+      grpc::ServerWriter<v1::TraceLines>* writer) override {
+    return Serve(context, [&](const Caller& caller) {
+      return tunebank::SearchTraces(*bank_.engine, caller, *request,
+                                    SinkOf(writer));
+    });
+  }
+
+  grpc::Status DiffTraces(ServerContext* context,
+                          const v1::DiffTracesRequest* request,
+                          v1::TraceDiff* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(tunebank::DiffTraces(*bank_.engine, caller, *request),
+                   response);
+    });
+  }
+
+  grpc::Status AddDebugRule(ServerContext* context,
+                            const v1::AddDebugRuleRequest* request,
+                            v1::DebugRule* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.debug_rules.Add(caller, *request, absl::Now()),
+                   response);
+    });
+  }
+
+  grpc::Status RemoveDebugRules(ServerContext* context,
+                                const v1::RemoveDebugRulesRequest* request,
+                                v1::DebugRules* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.debug_rules.Remove(caller, *request, absl::Now()),
+                   response);
+    });
+  }
+
+  grpc::Status ListDebugRules(ServerContext* context,
+                              const v1::ListDebugRulesRequest* request,
+                              v1::DebugRules* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.debug_rules.List(caller, *request, absl::Now()),
+                   response);
     });
   }
 
@@ -220,10 +288,12 @@ class GrpcService final : public v1::Tunebank::Service {
   grpc::Status Serve(
       const ServerContext* context,
       absl::FunctionRef<absl::Status(const Caller&)> handle) const {
-    const absl::StatusOr<Caller> caller =
+    absl::StatusOr<Caller> caller =
         bank_.gatekeeper.Admit(Metadata(*context, "authorization"),
                                Metadata(*context, kNamespaceHeader));
-    return ToGrpc(caller.ok() ? handle(*caller) : caller.status());
+    if (!caller.ok()) return ToGrpc(caller.status());
+    caller->job = std::string(Metadata(*context, kJobHeader));
+    return ToGrpc(handle(*caller));
   }
 
   Bank& bank_;

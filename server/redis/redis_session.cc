@@ -79,8 +79,9 @@ void RedisSession::Auth(Words arguments) {
 }
 
 void RedisSession::Client(Words arguments) {
-  if (absl::EqualsIgnoreCase(arguments.front(), "SETINFO") ||
-      absl::EqualsIgnoreCase(arguments.front(), "SETNAME")) {
+  const bool names = absl::EqualsIgnoreCase(arguments.front(), "SETNAME");
+  if (names) SetJob(arguments.back());
+  if (names || absl::EqualsIgnoreCase(arguments.front(), "SETINFO")) {
     return reply_.Simple("OK");
   }
   Fail(BadInput("unknown subcommand ", Quoted(arguments.front())));
@@ -140,6 +141,7 @@ void RedisSession::Hello(Words arguments) {
       if (!SignIn(rest[1], rest[2])) return;
       rest.remove_prefix(3);
     } else if (rest.size() >= 2 && absl::EqualsIgnoreCase(rest[0], "SETNAME")) {
+      SetJob(rest[1]);
       rest.remove_prefix(2);
     } else {
       return Fail(BadInput("syntax error in HELLO"));
@@ -215,6 +217,11 @@ bool RedisSession::SignIn(absl::string_view user, absl::string_view token) {
   signed_in_namespace_ = caller->name_space;
   caller_ = std::move(caller);
   return true;
+}
+
+void RedisSession::SetJob(absl::string_view name) {
+  if (caller_.ok())
+    caller_->job = std::string(name.substr(0, limits::kNameBytes));
 }
 
 void RedisSession::Fail(const absl::Status& error) {

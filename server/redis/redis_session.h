@@ -56,6 +56,7 @@ class RedisSession {
 
   // Replies with an error if it returns false.
   bool SignIn(absl::string_view user, absl::string_view token);
+  void SetJob(absl::string_view name);
   void Fail(const absl::Status& error);
 
   Bank& bank_;

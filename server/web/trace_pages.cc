@@ -20,8 +20,7 @@ namespace tunebank {
 namespace {
 
 constexpr uint64_t kLinesPerPage = 1000;
-// The download has the rest of a longer line.
-constexpr size_t kShownLineBytes = 4 * limits::kKiB;
+using limits::kShownLineBytes;
 
 // Reads a page's lines, and keeps the start of each.
 absl::StatusOr<std::vector<std::string>> ReadLines(const PageRequest& request,

@@ -2,7 +2,6 @@
 
 #include <hiredis/hiredis.h>
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -13,7 +12,7 @@
 #include "client/cpp/client.h"
 #include "client/formats/registry.h"
 #include "proto/limits.h"
-#include "proto/local_server.h"
+#include "tests/bench/bench_server.h"
 #include "tests/bench/child_process.h"
 #include "tests/bench/valkey_client.h"
 #include "tests/bench/workload.h"
@@ -42,12 +41,10 @@ class Arena {
                          "--appendonly", "yes", "--appendfsync", "always",
                          "--save", "", "--auto-aof-rewrite-percentage", "0"},
                         folder / "valkey.log"),
-        tunebankd_(
-            {programs_ / "tunebankd", "--data", folder / "data", "--grpc",
-             "127.0.0.1:0", "--redis", "127.0.0.1:0", "--http", "127.0.0.1:0"},
-            folder / "tunebankd.log"),
-        empty_process_({self_, "--serve-empty", empty_address_},
-                       folder / "empty.log"),
+        tunebankd_(folder / "data"),
+        empty_process_(
+            {ProgramPath("tunebank_bench"), "--serve-empty", empty_address_},
+            folder / "empty.log"),
         valkey_(valkey_port_) {
     Connect();
     Load();
@@ -148,10 +145,6 @@ class Arena {
 
  private:
   void Connect() {
-    setenv("TUNEBANK_DATA", (folder_ / "data").c_str(), 1);
-    for (const char* name :
-         {"TUNEBANK_URL", "TUNEBANK_TOKEN", "TUNEBANK_NAMESPACE"})
-      unsetenv(name);
     Endpoint empty = {.url = "grpc://" + empty_address_};
     const auto answers = [&] {
       return Connection::Open(empty, {})
@@ -159,13 +152,12 @@ class Arena {
           ->Lookup({kernels_.selectors[0]})
           .ok();
     };
-    for (int attempt = 0; !Endpoint::FromEnvironment().ok() || !answers();
-         ++attempt) {
+    for (int attempt = 0; !answers(); ++attempt) {
       Require(attempt < 500, "a server did not start");
       absl::SleepFor(absl::Milliseconds(20));
     }
-    client_.emplace();
-    empty.token = Endpoint::FromEnvironment()->token;
+    client_.emplace(Client::Options{.endpoint = tunebankd_.endpoint()});
+    empty.token = tunebankd_.endpoint().token;
     empty_client_.emplace(Client::Options{.endpoint = empty});
   }
 
@@ -190,26 +182,19 @@ class Arena {
   }
 
   void Push(const std::string& file, const std::string& bundle, int rows) {
-    const std::filesystem::path log = folder_ / "push.log";
-    const bool pushed =
-        ChildProcess({programs_ / "tunebank", "push", folder_ / file,
-                      "--bundle", bundle, "--json"},
-                     log)
-            .Wait();
+    const std::filesystem::path log =
+        tunebankd_.Run({"push", folder_ / file, "--bundle", bundle, "--json"});
     const std::string report = ReadFile(log, limits::kMiB).value();
-    Require(pushed && nlohmann::json::parse(report)["added"] == rows, report);
+    Require(nlohmann::json::parse(report)["added"] == rows, report);
   }
 
   int NextKernel() { return next_kernel_ = (next_kernel_ + 7) % kKernels; }
 
   const std::filesystem::path folder_;
-  const std::filesystem::path self_ =
-      std::filesystem::read_symlink("/proc/self/exe");
-  const std::filesystem::path programs_ = self_.parent_path();
   const int valkey_port_ = FreePort();
   const std::string empty_address_ = absl::StrCat("127.0.0.1:", FreePort());
   ChildProcess valkey_process_;
-  ChildProcess tunebankd_;
+  BenchServer tunebankd_;
   ChildProcess empty_process_;
 
   ValkeyClient valkey_;

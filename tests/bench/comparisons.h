@@ -19,12 +19,16 @@ struct Comparison {
   std::function<void()> ours;
   std::function<void()> peer;
   std::function<void()> before_round = [] {};  // Not timed.
+  // In place of the work, for a row about space: our bytes and the peer's.
+  std::function<std::pair<double, double>()> sizes;
 };
 
 // Starts the servers, with their data in `folder`, and loads them. They run
 // until the last of the comparisons is destroyed.
 std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
                                          const std::string& valkey_server);
+std::vector<Comparison> SetUpTraceComparisons(
+    const std::filesystem::path& folder);
 
 }  // namespace tunebank
 

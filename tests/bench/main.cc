@@ -15,11 +15,12 @@
 #include "tests/bench/empty_grpc_server.h"
 #include "util/files.h"
 #include "util/random.h"
+#include "util/text.h"
 
 namespace tunebank {
 namespace {
 
-// Each is sorted, and has one value a round.
+// Each is sorted, and has one value a round. A row about space has bytes.
 struct Timings {
   std::vector<double> ours_us;
   std::vector<double> peer_us;
@@ -54,6 +55,11 @@ double MicrosPerCall(const std::function<void()>& work, int calls) {
 
 // The sides take turns to go first. Round 0 warms both up, and does not count.
 Timings Compare(const Comparison& comparison, int rounds) {
+  if (comparison.sizes) {
+    comparison.before_round();
+    const auto [ours, peer] = comparison.sizes();
+    return {{ours}, {peer}, {peer / ours}};
+  }
   Timings timings;
   for (int round = 0; round <= rounds; ++round) {
     comparison.before_round();
@@ -83,13 +89,18 @@ std::string ShortTime(double us) {
 
 void PrintRow(const Comparison& comparison, const Timings& timings, bool json) {
   const double ratio = Median(timings.ratios);
+  const std::string unit = comparison.sizes ? "_bytes" : "_us";
+  const auto amount = [&](const std::vector<double>& values) {
+    return comparison.sizes ? FormatBytes(static_cast<uint64_t>(Median(values)))
+                            : ShortTime(Median(values));
+  };
   if (json) {
     std::cout
         << nlohmann::ordered_json{{"row", comparison.name},
                                   {"work", comparison.work},
                                   {"peer", comparison.peer_name},
-                                  {"ours_us", Median(timings.ours_us)},
-                                  {"peer_us", Median(timings.peer_us)},
+                                  {"ours" + unit, Median(timings.ours_us)},
+                                  {"peer" + unit, Median(timings.peer_us)},
                                   {"ratio", ratio},
                                   {"lowest_ratio", timings.ratios.front()},
                                   {"highest_ratio", timings.ratios.back()},
@@ -102,8 +113,8 @@ void PrintRow(const Comparison& comparison, const Timings& timings, bool json) {
              "%-13s %s\n%13s %.2fx (%.2f to %.2f): %s against %s for %s%s",
              comparison.name, comparison.work, "", ratio,
              timings.ratios.front(), timings.ratios.back(),
-             ShortTime(Median(timings.ours_us)),
-             ShortTime(Median(timings.peer_us)), comparison.peer_name,
+             amount(timings.ours_us), amount(timings.peer_us),
+             comparison.peer_name,
              comparison.target == 0
                  ? ""
                  : absl::StrFormat(
@@ -137,13 +148,17 @@ int Main(int argc, char** argv) {
       ("../bench-" + RandomHex(4));
   create_directories(folder);
   int compared = 0;
-  for (const Comparison& comparison : SetUpComparisons(folder, valkey)) {
+  std::vector<Comparison> comparisons = SetUpComparisons(folder, valkey);
+  for (Comparison& each : SetUpTraceComparisons(folder))
+    comparisons.push_back(std::move(each));
+  for (const Comparison& comparison : comparisons) {
     if (!names.empty() &&
         std::count(names.begin(), names.end(), comparison.name) == 0)
       continue;
     PrintRow(comparison, Compare(comparison, rounds), json);
     ++compared;
   }
+  comparisons.clear();
   remove_all(folder);
   Require(compared > 0, "there is no such row");
   return 0;

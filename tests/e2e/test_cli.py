@@ -255,6 +255,13 @@ def test_a_long_upload_shows_progress_on_a_terminal(server):
         "trace add",
         "trace ls",
         "trace cat",
+        "trace show",
+        "trace grep",
+        "trace diff",
+        "run",
+        "debug on",
+        "debug off",
+        "debug ls",
     ],
 )
 def test_help_has_examples(command):

@@ -60,6 +60,8 @@ def test_the_descriptors_are_those_of_the_proto_files(tmp_path):
     subprocess.run(protoc, cwd=ROOT, check=True)
     shipped = ROOT / "client" / "python" / "tunebank" / "api.binpb"
     assert shipped.read_bytes() == fresh.read_bytes(), "run ./dev format"
+    switches = (ROOT / "proto" / "debug_switches.json").read_bytes()
+    assert shipped.with_name("debug_switches.json").read_bytes() == switches, "run ./dev format"
 
 
 def test_results_candidates_and_logs_are_stored(server):

@@ -2,10 +2,13 @@ import contextlib
 import itertools
 import operator
 import os
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
-from tunebank._errors import TunebankError, give_up
+from tunebank._debug import distortion
+from tunebank._errors import TunebankError, give_up, warn_once
 from tunebank._frozen import FrozenSet
 from tunebank._job import Job
 from tunebank._lease import turn_to_tune
@@ -17,6 +20,9 @@ from tunebank._transport import Transport
 Mode = Literal["keep", "improve", "replace"]
 
 _MATCHES = dict(enumerate(["miss", "ambiguous", "exact", "compatible", "fallback"]))
+_REASONS = dict(
+    enumerate(["untuned", "hardware", "toolchain", "required", "ambiguous", "failed"], 1)
+)
 _ENVIRONMENT_OF = operator.attrgetter("device", "compute_units", "toolchain")
 _TRACE_PIECE_BYTES = 256 << 10
 
@@ -28,6 +34,7 @@ def _to_answer(message: Any) -> Answer:
         message.time_us,
         tuple(message.unchecked),
         tuple(message.differences),
+        _REASONS.get(message.reason, ""),
     )
 
 
@@ -75,7 +82,8 @@ class Client:
             with contextlib.suppress(TunebankError):
                 answer = self.lookup(selector)
         with contextlib.ExitStack() as lease:
-            if not answer.hit and not self._settings.bundle:
+            # Nobody should wait for a result that will not be stored, or cannot win.
+            if not (answer.hit or self._settings.bundle or distortion()):
                 prepare()
                 turn = turn_to_tune(self._transport, selector, self._settings.patience)
                 if (awaited := lease.enter_context(turn)) is not None:
@@ -85,7 +93,10 @@ class Client:
                 return answer.config
             self._job.note_missed(selector)
             mode: Mode = "replace" if answer.hit else "keep"
-            return self.share(selector, tune(), accept=accept, alias=alias, mode=mode)
+            started = time.monotonic()
+            own = tune()
+            own = replace(own, tuning_seconds=own.tuning_seconds or time.monotonic() - started)
+            return self.share(selector, own, accept=accept, alias=alias, mode=mode)
 
     def share(
         self,
@@ -104,7 +115,8 @@ class Client:
                 self.add_trace(selector, own.log.encode(errors="replace"), "tuning.log")
         if winner is None or (winner.config != own.config and not accept(winner.config)):
             winner = own
-        self._job.note_used(selector, winner.config, winner.time_us)
+        if winner is not own or not distortion():
+            self._job.note_used(selector, winner.config, winner.time_us)
         return winner.config
 
     def note_unshared(self, selector: Selector, config: bytes) -> None:
@@ -153,11 +165,17 @@ class Client:
         """Returns the winner that then stands, if there is one. It needs a selector or an alias."""
         if self._settings.bundle:
             raise TunebankError("a job that reads one bundle stores nothing")
+        if distorted_by := distortion():
+            warn_once(f"{distorted_by} slows kernels down, so what this job tunes will not win")
         api = messages()
         request = api.PutRequest(
             **(selector.request_fields() if selector else {}),
             measurement=_trial_fields(measurement)
-            | {"candidates": [_trial_fields(each) for each in measurement.candidates]},
+            | {
+                "candidates": [_trial_fields(each) for each in measurement.candidates],
+                "distorted_by": distorted_by,
+                "tuning_seconds": measurement.tuning_seconds,
+            },
             options={
                 "id": os.urandom(8).hex(),
                 "mode": f"MODE_{mode.upper()}",

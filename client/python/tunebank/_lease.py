@@ -1,10 +1,12 @@
 import contextlib
 import os
+import socket
 import threading
 import time
 from collections.abc import Iterator
 from typing import Any
 
+from tunebank._debug import switched_on
 from tunebank._errors import TunebankError
 from tunebank._messages import messages
 from tunebank._model import Selector
@@ -22,13 +24,19 @@ def turn_to_tune(transport: Transport, selector: Selector, patience: float) -> I
 
     None means that the caller should tune: it has the lease until the block ends, or the wait ran
     out, or the server failed. A thread that has a lease already does not wait, or take another.
+    The holder tunes under the switches that debug rules ask for.
     """
     holder = os.urandom(8).hex()
 
     def ask(release: bool = False) -> Any:
         with contextlib.suppress(TunebankError):
             api = messages()
-            request = api.LeaseRequest(**selector.request_fields(), holder=holder, release=release)
+            request = api.LeaseRequest(
+                **selector.request_fields(),
+                holder=holder,
+                release=release,
+                host=socket.gethostname(),
+            )
             return transport.call("Lease", request, api.LeaseResponse)
         return None
 
@@ -52,7 +60,8 @@ def turn_to_tune(transport: Transport, selector: Selector, patience: float) -> I
     renewer.start()
     _thread.holds_a_lease = True
     try:
-        yield None
+        with switched_on(reply.switches):
+            yield None
     finally:
         _thread.holds_a_lease = False
         released.set()

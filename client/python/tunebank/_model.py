@@ -62,6 +62,8 @@ class Measurement:
     candidates: Sequence[Candidate] = ()
     log: str = ""
     failure: str = ""
+    # What the tuning cost. get_or_tune measures it, unless it is given.
+    tuning_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Answer:
     time_us: float = 0
     unchecked: Sequence[str] = ()
     differences: Sequence[str] = ()
+    # For a miss: "untuned", "hardware", "toolchain", "required", "ambiguous" or "failed".
+    reason: str = ""
 
     @property
     def hit(self) -> bool:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from tunebank._errors import warn_once
 
+_JOB_VARIABLES = ("TUNEBANK_JOB", "CI_JOB_NAME", "GITHUB_JOB", "SLURM_JOB_NAME")
+
 
 def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
@@ -41,6 +43,7 @@ class Settings:
     token: str = field(default="", repr=False)
     namespace: str = ""
     writer: str = ""
+    job: str = ""
     bundle: str = ""
     record: str = ""
     require_hit: bool = False
@@ -64,6 +67,7 @@ class Settings:
             token=token,
             namespace=_variable("TUNEBANK_NAMESPACE"),
             writer=_variable("TUNEBANK_WRITER") or user_at_host,
+            job=next(filter(None, map(_variable, _JOB_VARIABLES)), ""),
             bundle=_variable("TUNEBANK_BUNDLE"),
             record=_variable("TUNEBANK_RECORD"),
             require_hit=_variable("TUNEBANK_REQUIRE_HIT") not in ("", "0"),

@@ -57,7 +57,11 @@ class Transport:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._metadata = [("authorization", f"Bearer {settings.token}")] if settings.token else []
+        self._metadata: list[tuple[str, str | bytes]] = []
+        if settings.token:
+            self._metadata.append(("authorization", f"Bearer {settings.token}"))
+        if settings.job:
+            self._metadata.append(("tunebank-job-bin", os.fsencode(settings.job)[:128]))
         if settings.namespace:
             self._metadata.append(("tunebank-namespace", settings.namespace))
         self._channel: Any = None

@@ -6,6 +6,7 @@ import sys
 from types import ModuleType
 
 from tunebank._client import Client
+from tunebank._debug import obey_rules_at_start
 from tunebank._settings import Settings
 from tunebank.plugins._hooks import AfterImport, Guard
 
@@ -32,6 +33,7 @@ def install() -> None:
         installed = any(isinstance(finder, AfterImport) for finder in sys.meta_path)
         if not configured or installed or os.environ.get("TUNEBANK_PLUGINS") == "0":
             return
+        obey_rules_at_start(settings)
         client = Client(settings)
 
         def attach(module: ModuleType) -> None:

@@ -1,0 +1,219 @@
+#include "logs/secrets.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "logs/dialect.h"
+#include "logs/scanner.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+constexpr size_t kPrivateKeyBytes = 16 << 10;
+// Shorter runs of Base64 are taken for words, unless they end a key.
+constexpr size_t kKeyLineBytes = 24;
+
+enum class Test {
+  kNone,
+  kNotAWord,     // Not "None", "$NAME" or a call in source code.
+  kLooksRandom,  // "token" is a common word in these logs.
+  kOpensKey,     // The secret is what follows.
+};
+
+struct SecretKind {
+  // A Scanner expression that the line matches. It must be cheap.
+  const char* cue;
+  // The secret is whichever group matched.
+  const char* pattern;
+  Test test = Test::kNone;
+};
+
+// A name's end and its value, as shells, flags, YAML and JSON write them.
+#define TUNEBANK_ASSIGNED R"(\\?["']?(?:\] ?=|[ \t]*[:=])[ \t]*)"
+#define TUNEBANK_VALUE R"re((?:\\?"([^"\\\r]+)|'([^'\\\r]+)|([^\s"'\\]+)))re"
+
+constexpr std::array<SecretKind, 12> kSecretKinds = {{
+    {"gh[pousr]_|github_pat_|gl(?:pat|rt|cbt|dt)-|hf_|xox[abeprs]-|npm_|pypi-|"
+     "nvapi-|dckr_pat_|tb_",
+     R"((?:\b|\\n|%3[AD])(?:(?:gh[pousr]|hf|npm|tb)_([A-Za-z0-9]{30,})|)"
+     R"((?:github_pat_|gl(?:pat|rt|cbt|dt)-|xox[abeprs]-|nvapi-|dckr_pat_)([\w.-]{20,})|pypi-(Ag[\w-]{40,})))"},
+    {"sk-", R"(\bsk-((?:ant|proj|svcacct)-[\w-]{20,}|[A-Za-z0-9]{32,}))"},
+    {R"(A[KS]IA|AIza|ya29\.)",
+     R"(\b(?:A[KS]IA([A-Z0-9]{16})\b|AIza([\w-]{35})|ya29\.([\w.-]{20,})))"},
+    {"eyJ", R"(\beyJ([\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}))"},
+    // A password may hold an "@", so the host follows the last.
+    {"://", R"(://[^\s:/@"']*:([^\s/"']+)@|://([\w-]{32,})@)"},
+    {"hooks\\.slack\\.com", R"(hooks\.slack\.com/services/([\w/]+))"},
+    {"(?i)bearer |basic |authorization",
+     R"((?i:authorization)" TUNEBANK_ASSIGNED
+     R"(\\?["']?(?:(?:basic|bearer|token) +)?)([\w.~+/=-]{8,})|Bearer ([\w.~+/=-]{20,}))"},
+    {"(?i)passw|passphrase|secret|_pwd|_pass\\b",
+     R"((?i:passw(?:or)?d|passphrase|secret(?:[_-]?(?:access[_-]?)?key)?))" TUNEBANK_ASSIGNED
+         TUNEBANK_VALUE R"(|[A-Z]_(?:PWD|PASS)=)" TUNEBANK_VALUE
+     R"(|--(?:password|secret) +([^\s"'\\-][^\s"'\\]*))",
+     Test::kNotAWord},
+    {"(?i)token|api[_-]?key|(?:access|account|private|secret|auth)[_-]?key|"
+     "credential",
+     R"((?i:token|api[_-]?key|(?:access|account|private|auth)[_-]?key|credentials?))" TUNEBANK_ASSIGNED
+     R"(\\?["']?([\w.~+/=%-]{12,}))"
+     R"(|--(?:[a-z-]*token|api-key) +([\w.~+/=-]{12,}))",
+     Test::kLooksRandom},
+    {"[?&]sig=|Signature=",
+     R"([?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,}))"},
+    {"curl ", R"(curl .*(?:-u|--user) +["']?[^\s:]+:([^\s"'\\]+))",
+     Test::kNotAWord},
+    {"PRIVATE KEY", "-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?(-----)",
+     Test::kOpensKey},
+}};
+
+#undef TUNEBANK_ASSIGNED
+#undef TUNEBANK_VALUE
+
+struct SecretPatterns {
+  SecretPatterns() : scanner(Cues(), Scanner::Syntax::kRegex) {
+    for (const SecretKind& kind : kSecretKinds)
+      patterns.emplace_back(kind.pattern, kAnyBytes);
+  }
+
+  static std::vector<std::string> Cues() {
+    std::vector<std::string> cues;
+    cues.reserve(kSecretKinds.size());
+    for (const SecretKind& kind : kSecretKinds) cues.emplace_back(kind.cue);
+    return cues;
+  }
+
+  Scanner scanner;
+  std::deque<RE2> patterns;
+};
+
+bool Passes(Test test, absl::string_view value) {
+  if (value.find_first_not_of('*') == absl::string_view::npos) return false;
+  if (test == Test::kNotAWord) {
+    static const RE2 kWord(
+        R"((?i:none|null|true|false|str|\[masked\])[,;:)}]*|\$\{?[A-Z_]+\}?|=|[a-z_]*[._][a-z_.]+\(.*)",
+        kAnyBytes);
+    return !RE2::FullMatch(ToRe2(value), kWord);
+  }
+  if (test != Test::kLooksRandom) return true;
+  // Names in source code are short between their dots and underscores.
+  const auto is_random = [](absl::string_view part) {
+    return part.size() >= 24 ||
+           (part.size() >= 12 &&
+            std::any_of(part.begin(), part.end(), absl::ascii_isdigit));
+  };
+  const std::vector<absl::string_view> parts =
+      absl::StrSplit(value, absl::ByAnyChar("._"));
+  const bool is_number =
+      value.find_first_not_of("0123456789.e+-") == absl::string_view::npos;
+  return !is_number && value.front() != '/' &&
+         std::any_of(parts.begin(), parts.end(), is_random);
+}
+
+struct Secret {
+  absl::string_view text;
+  bool opens_key;
+};
+
+// Adds those whose match starts before `limit`.
+void FindInLine(const RE2& pattern, Test test, absl::string_view line,
+                const char* limit, std::vector<Secret>& secrets) {
+  std::array<re2::StringPiece, 8> groups;
+  for (size_t from = 0;
+       pattern.Match(ToRe2(line), from, line.size(), RE2::UNANCHORED,
+                     groups.data(), pattern.NumberOfCapturingGroups() + 1) &&
+       groups[0].data() < limit;
+       from = groups[0].end() - line.data()) {
+    const absl::string_view value = FromRe2(
+        *std::find_if(groups.begin() + 1, groups.end(),
+                      [](re2::StringPiece group) { return !group.empty(); }));
+    if (Passes(test, value))
+      secrets.push_back({value, test == Test::kOpensKey});
+  }
+}
+
+// In the order of the text.
+std::vector<Secret> FindSecrets(absl::string_view text, size_t limit) {
+  static const SecretPatterns& all = *new SecretPatterns;
+  std::vector<Secret> secrets;
+  std::array<size_t, kSecretKinds.size()> searched{};  // Up to where, by kind.
+  all.scanner.Scan(text, [&](size_t kind, size_t end) {
+    if (end <= searched[kind]) return;
+    const absl::string_view line = LineAround(text, end - 1);
+    searched[kind] = line.end() - text.data();
+    FindInLine(all.patterns[kind], kSecretKinds[kind].test, line,
+               text.data() + limit, secrets);
+  });
+  std::sort(secrets.begin(), secrets.end(),
+            [](const Secret& a, const Secret& b) {
+              return std::pair(a.text.data(), b.text.size()) <
+                     std::pair(b.text.data(), a.text.size());
+            });
+  return secrets;
+}
+
+bool IsBase64(char c) {
+  return absl::ascii_isalnum(c) || c == '+' || c == '/' || c == '=';
+}
+
+}  // namespace
+
+void SecretMasker::Mask(absl::Span<char> text, size_t limit) {
+  const std::vector<Secret> secrets =
+      FindSecrets({text.data(), text.size()}, limit);
+  // A key's body is masked up to the next key, which takes over.
+  size_t key_start = 0;
+  size_t masked_end = 0;
+  for (const Secret& secret : secrets) {
+    const size_t start = secret.text.data() - text.data();
+    if (secret.opens_key) {
+      MaskKeyBody(text.subspan(key_start, start - key_start));
+      key_start = start;
+      key_bytes_left_ = kPrivateKeyBytes;
+      after_key_line_ = false;
+    }
+    if (start >= masked_end) ++count_;
+    masked_end = std::max(masked_end, start + secret.text.size());
+  }
+  MaskKeyBody(text.subspan(key_start));
+  for (const Secret& secret : secrets) {
+    if (!secret.opens_key)
+      std::fill_n(&text[secret.text.data() - text.data()], secret.text.size(),
+                  '*');
+  }
+}
+
+// A key's lines may have timestamps before them, or be one line of JSON.
+void SecretMasker::MaskKeyBody(absl::Span<char> text) {
+  const absl::string_view view(text.data(), text.size());
+  size_t i = 0;
+  while (i < text.size() && i < key_bytes_left_) {
+    if (absl::StartsWith(view.substr(i), "-----END")) {
+      key_bytes_left_ = 0;
+      return;
+    }
+    const size_t start = i;
+    while (i < text.size() && IsBase64(text[i])) ++i;
+    if (i == start) {
+      i += text[i] == '\\' ? 2 : 1;
+      continue;
+    }
+    const bool is_long = i - start >= kKeyLineBytes;
+    const bool ends_line = i == text.size() ||
+                           absl::StrContains("\r\n\\", text[i]) ||
+                           absl::StartsWith(view.substr(i), " -----END");
+    if (is_long || (after_key_line_ && ends_line))
+      std::fill(&text[start], text.data() + i, '*');
+    if (is_long || ends_line) after_key_line_ = is_long;
+  }
+  key_bytes_left_ -= std::min(i, key_bytes_left_);
+}
+
+}  // namespace tunebank

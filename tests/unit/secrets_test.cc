@@ -1,0 +1,92 @@
+#include "logs/secrets.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "tests/unit/support.h"
+
+namespace tunebank {
+namespace {
+
+std::string Masked(std::string text) {
+  SecretMasker().Mask(absl::MakeSpan(text), text.size());
+  return text;
+}
+
+// Made-up characters, so that no scanner takes this file for a leak.
+std::string Filler(size_t size) {
+  std::string text;
+  while (text.size() < size) text += "Q7w";
+  return text.substr(0, size);
+}
+
+TEST(Secrets, EachKindIsMaskedAndNothingElse) {
+  for (const auto& [line, secret] :
+       std::vector<std::pair<std::string, std::string>>{
+           {"using ghp_$ now", Filler(36)},
+           {"github_pat_$", Filler(60)},
+           {"x=glpat-$", Filler(20)},
+           {"login(hf_$)", Filler(34)},
+           {"sk-proj$", "-" + Filler(40)},
+           {"xoxb-$", Filler(30)},
+           {"id AKIA$.", "Q7Q7Q7Q7Q7Q7Q7Q7"},
+           {"AIza$", Filler(35)},
+           {"tb_$", RandomHex(24)},
+           {"jwt eyJ$", Filler(20) + "." + Filler(30) + "." + Filler(20)},
+           {"redis://default:$@cache:7411/0", "p@ss%20word"},
+           {"https://$@example.com/a.git", Filler(40)},
+           {"Authorization: Basic $", Filler(16) + "=="},
+           {"-H 'authorization: bearer $'", Filler(12)},
+           {"AWS_SECRET_ACCESS_KEY=$", Filler(20) + "/+" + Filler(18)},
+           {"export DB_PASSWORD='$' && go", "two words"},
+           {R"({"password": "$", "user": "me"})", "hunter2"},
+           {R"("{\"api_key\": \"$\"}")", Filler(20)},
+           {"os.environ['WANDB_API_KEY'] = '$'", RandomHex(20)},
+           {"CI_JOB_TOKEN: $", Filler(20)},
+           {"docker login --password $ registry", "hunter2"},
+           {"MYSQL_PWD=$", "hunter2"},
+           {"curl -s -u me:$ example.com", "hunter2"},
+           {"/blob?sv=1&sig=$&x=1", Filler(30)},
+           {"AccountKey=$;Endpoint", Filler(40) + "=="}}) {
+    const std::string masked =
+        Masked(absl::StrReplaceAll(line, {{"$", secret}}));
+    const std::string stars(secret.size(), '*');
+    EXPECT_EQ(masked, absl::StrReplaceAll(
+                          line, {{"proj$", "****" + stars}, {"$", stars}}));
+    EXPECT_EQ(Masked(masked), masked);
+  }
+}
+
+TEST(Secrets, TheWordsOfMachineLearningAreLeftAlone) {
+  for (const char* line :
+       {"token=128,model_dim=7168", "max_tokens: 4096",
+        "eos_token='<|endoftext|>'", "time per token: 1.52587890625e-05",
+        "token = self.tok_embeddings.weight", "token: torch.Tensor",
+        "password=None", "PASSWORD=$DB_PASSWORD", "PWD=/home/ci",
+        "https://example.com:8080/a@b",
+        "task-0123456789012345678901234567890123456789",
+        "'signature': {'in_ptr0': '*fp32'}",
+        "hf_hub_download_with_retries_and_a_cache"}) {
+    EXPECT_EQ(Masked(line), line);
+  }
+}
+
+TEST(Secrets, APrivateKeyIsMaskedOnLinesOrInJson) {
+  const std::string begin = absl::StrCat("-----BEGIN RSA ", "PRIVATE KEY-----");
+  const std::string end = "-----END RSA PRIVATE KEY-----";
+  for (const std::string between : {"\n", "\r\n", "\\n", "\n09:14:02 ", " "}) {
+    const auto log = [&](const std::string& full, const std::string& last) {
+      return absl::StrCat(begin, between, full, between, full, between, last,
+                          between, end, "\n", Filler(64));
+    };
+    EXPECT_EQ(Masked(log(Filler(64), "Qw==")),
+              log(std::string(64, '*'), "****"))
+        << between;
+  }
+  const std::string mention =
+      "expected " + begin + " at the top\nof the file\n";
+  EXPECT_EQ(Masked(mention), mention);
+}
+
+}  // namespace
+
+}  // namespace tunebank
