@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "logs/dialect.h"
 #include "proto/arch.h"
+#include "proto/limits.h"
 #include "util/text.h"
 
 namespace tunebank {
@@ -166,6 +167,15 @@ void LogSummary::NoteFinding(v1::FindingKind kind, uint64_t line,
   }
 }
 
+// A row of a tuning is about a shape that it does not give.
+bool LogSummary::IsAboutOneShape(absl::string_view line) {
+  const v1::Event* event =
+      line_parser_.Parse(line.substr(0, limits::kShownLineBytes));
+  return event != nullptr &&
+         (event->type() == "choice" || event->type() == "candidate" ||
+          event->type() == "result");
+}
+
 void LogSummary::NoteNames(absl::string_view lines) {
   size_t counted = 0;
   uint64_t line = next_line_;
@@ -173,6 +183,7 @@ void LogSummary::NoteNames(absl::string_view lines) {
     if (plain_mentions_[kernel] == kPlainMentionsPerKernel ||
         !IsWholeName(lines, end, kernels_[kernel].size()))
       return;
+    if (IsAboutOneShape(LineAround(lines, end - 1))) return;
     if (end < counted) std::tie(counted, line) = std::pair(0, next_line_);
     line += CountLineFeeds(lines.substr(counted, end - counted));
     counted = end;

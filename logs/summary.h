@@ -74,6 +74,7 @@ class LogSummary {
   std::vector<std::string> KernelsIn(absl::string_view text) const;
   void NoteEvent(uint64_t line, const v1::Event& event);
   void NoteFinding(v1::FindingKind kind, uint64_t line, const v1::Event& event);
+  bool IsAboutOneShape(absl::string_view line);
   void NoteNames(absl::string_view lines);
 
   std::vector<std::string> kernels_;
@@ -81,6 +82,7 @@ class LogSummary {
   std::vector<int> plain_mentions_;  // For each kernel.
   size_t shaped_mentions_ = 0;
   LogParser parser_;
+  LogParser line_parser_;  // For lines out of their order.
   uint64_t next_line_ = 1;
 
   // By rank or process; "" has the last of all.

@@ -6,6 +6,7 @@ import os
 import pty
 import signal
 import subprocess
+import termios
 import time
 from pathlib import Path
 
@@ -27,16 +28,23 @@ def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+def read_terminal(primary):
+    shown = b""
+    # An error is how Linux says that the other end has closed.
+    with open(primary, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while piece := terminal.read(65536):
+            shown += piece
+    return shown.decode()
+
+
 def on_a_terminal(server, *arguments):
-    """What the CLI writes to a terminal."""
+    """What the CLI writes to a terminal of 100 columns."""
     primary, secondary = pty.openpty()
+    termios.tcsetwinsize(secondary, (24, 100))
     process = server.spawn(*arguments, stdout=secondary, stderr=secondary)
     os.close(secondary)
-    shown = b""
-    with open(primary, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
-        while piece := terminal.read(4096):
-            shown += piece
-    process.wait()
+    shown = read_terminal(primary)
+    assert process.wait() in (0, 1)
     return shown
 
 

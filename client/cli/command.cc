@@ -43,14 +43,8 @@ CLI::Option* Declare(CLI::App& app, const std::string& name,
 CLI::Option* Declare(CLI::App& app, const std::string& name,
                      std::vector<std::string>& values,
                      const std::string& help) {
-  // One by one, because CLI11 would split a value that looks like "[a,b]".
-  const auto set = [&values](const CLI::results_t& texts) {
-    values = texts;
-    return true;
-  };
-  CLI::Option* option =
-      app.add_option(name, set, help)->take_all()->type_name("");
-  return name.front() == '-' ? option : option->expected(1, -1);
+  return app.add_option(name, values, help)
+      ->allow_extra_args(name.front() != '-');
 }
 
 CLI::Option* Declare(CLI::App& app, const std::string& name,
@@ -120,7 +114,7 @@ Command Command::AddGroup(const std::string& name, const std::string& help,
   return {*app_->add_subcommand(name, help)
                ->require_subcommand(1)
                ->footer("Examples:\n" + examples),
-          *invocation_};
+          *state_};
 }
 
 Flag Command::Add(const std::string& name, Target target,
@@ -130,16 +124,21 @@ Flag Command::Add(const std::string& name, Target target,
   return Flag(name.front() == '-' ? option : option->type_name(""));
 }
 
+void Command::AddTrailingWords(std::vector<std::string>& words) {
+  state_->trailing_words[app_->get_name()] = &words;
+}
+
 Command Command::AddRunnable(const std::string& name, const std::string& help,
                              std::function<CommandResult()> run, bool& json,
                              const std::string& examples) {
   CLI::App& command = *app_->add_subcommand(name, help);
   command.add_flag("--json", json, "Print JSON, for scripts");
   command.footer("Examples:\n" + examples);
-  command.callback([invocation = invocation_, run = std::move(run), &json] {
-    *invocation = {run, json};
-  });
-  return {command, *invocation_};
+  command.callback(
+      [invocation = &state_->invocation, run = std::move(run), &json] {
+        *invocation = {run, json};
+      });
+  return {command, *state_};
 }
 
 Flag Command::AddSetters(
@@ -162,9 +161,15 @@ std::variant<Invocation, Exit> ParseCommandLine(
   app.require_subcommand(1);
   app.set_version_flag("--version", "tunebank " TUNEBANK_VERSION);
   app.footer(footer);
-  Invocation invocation;
-  Command root(app, invocation);
+  CommandLineState state;
+  Command root(app, state);
   declare(root);
+  if (argc > 1 && state.trailing_words.contains(argv[1])) {
+    char** const end = argv + argc;
+    char** const mark = std::find(argv, end, std::string("--"));
+    if (mark != end) state.trailing_words[argv[1]]->assign(mark + 1, end);
+    argc = static_cast<int>(mark - argv);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::RequiredError& error) {
@@ -175,7 +180,7 @@ std::variant<Invocation, Exit> ParseCommandLine(
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::kDone : Exit::kBadInput;
   }
-  return invocation;
+  return state.invocation;
 }
 
 }  // namespace tunebank

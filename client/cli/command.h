@@ -40,6 +40,13 @@ struct Invocation {
   bool json = false;
 };
 
+// What the declarations of all commands write to.
+struct CommandLineState {
+  Invocation invocation;
+  std::map<std::string, std::vector<std::string>*>
+      trailing_words;  // By command.
+};
+
 // A flag or a positional argument that is being declared.
 class Flag {
  public:
@@ -61,8 +68,8 @@ class Flag {
 // A command, or a group of them, that is being declared.
 class Command {
  public:
-  Command(CLI::App& app, Invocation& invocation)
-      : app_(&app), invocation_(&invocation) {}
+  Command(CLI::App& app, CommandLineState& state)
+      : app_(&app), state_(&state) {}
 
   Command AddGroup(const std::string& name, const std::string& help,
                    const std::string& examples);
@@ -89,6 +96,9 @@ class Command {
                               std::optional<uint64_t>*, absl::Duration*>;
   Flag Add(const std::string& name, Target target, const std::string& help);
 
+  // Takes all the words after "--" as they are, which CLI11 would not.
+  void AddTrailingWords(std::vector<std::string>& words);
+
   // A flag whose values are the names of an enum's.
   template <typename Enum>
   Flag AddChoice(const std::string& name, Enum& chosen,
@@ -108,7 +118,7 @@ class Command {
                   const std::string& initial, const std::string& help);
 
   CLI::App* app_;
-  Invocation* invocation_;
+  CommandLineState* state_;
 };
 
 // What to run or, having printed help or a usage error, how to exit.

@@ -21,6 +21,7 @@
 #include "client/cli/trace_streamer.h"
 #include "proto/debug_switches.h"
 #include "proto/describe.h"
+#include "util/errors.h"
 #include "util/text.h"
 
 namespace tunebank {
@@ -150,6 +151,7 @@ void ReportTraces(const RunFlags& flags,
 
 // Returns only for bad flags.
 CommandResult RunCommand(const RunFlags& flags) {
+  if (flags.command.empty()) return BadInput("give a command, after --");
   ASSIGN_OR_RETURN(std::vector<std::string> switches,
                    ParseSwitches(flags.switches));
   ASSIGN_OR_RETURN(v1::AddTraceRequest::Header header,
@@ -217,13 +219,14 @@ CommandResult RunCommand(const RunFlags& flags) {
 void DeclareRun(Command& root) {
   auto [run, flags] = root.AddCommand(
       "run",
-      "Run a command with debug switches on, and keep its output as a trace",
+      "Run the command after -- with debug switches on, and keep its output as "
+      "a trace",
       RunCommand,
       "  tunebank run --debug ptxas --kernel gemm --signature M=128 --arch "
       "sm90 -- nvcc -c gemm.cu\n"
       "  tunebank run --debug amd=3,hsakmt=4 --arch gfx1250 -- python "
       "train.py");
-  run.Add("COMMAND", &flags.command, "After --").Required();
+  run.AddTrailingWords(flags.command);
   run.Add("--debug", &flags.switches,
           "NAME or NAME=VALUE, with commas between: " + SwitchNames())
       .Takes("SWITCHES");

@@ -116,7 +116,7 @@ rocksdb::ColumnFamilyOptions RecordOptions(const RocksDbOptions& options) {
 rocksdb::ColumnFamilyOptions ChunkOptions() {
   rocksdb::ColumnFamilyOptions family;
   family.compression = rocksdb::kNoCompression;
-  family.write_buffer_size = size_t{32} << 20;
+  family.write_buffer_size = size_t{8} << 20;
   family.enable_blob_files = true;
   family.min_blob_size = 4096;
   family.enable_blob_garbage_collection = true;

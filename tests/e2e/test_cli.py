@@ -1,28 +1,15 @@
 import base64
-import fcntl
 import os
 import pty
 import random
-import struct
 import subprocess
-import termios
 import time
 
 import pytest
-from harness import BIN, EXAMPLES, GEMM, files_in
+from harness import BIN, EXAMPLES, GEMM, files_in, on_a_terminal, read_terminal
 
 AITER = ("--producer", "aiter", "--kernel", "a8w8_blockscale_tuned_gemm")
 AITER += ("--signature", "M=128,N=4096,K=7777", "--arch", "gfx1250")
-
-
-def read_terminal(primary):
-    output = b""
-    try:
-        while piece := os.read(primary, 65536):
-            output += piece
-    except OSError:  # How Linux says that the other end has closed.
-        os.close(primary)
-    return output.decode()
 
 
 def test_the_demo_runs():
@@ -217,12 +204,7 @@ def test_tables_fit_a_terminal_and_text_cannot_control_it(server):
     kernel = "k" * 600
     server.run("put", "--kernel", kernel, *GEMM[2:], "--config", "\x1b[2J\u009b2J")
     for command in (["get", "--kernel", kernel, *GEMM[2:]], ["ls"]):
-        primary, secondary = pty.openpty()
-        fcntl.ioctl(secondary, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
-        process = server.spawn(*command, stdout=secondary, stderr=secondary)
-        os.close(secondary)
-        output = read_terminal(primary)
-        assert process.wait() == 0
+        output = on_a_terminal(server, *command)
         assert "\\x1b[2J\\xc2\\x9b" in output
         assert max(map(len, output.splitlines())) <= 100
     assert kernel in server.run("ls").stdout

@@ -25,7 +25,7 @@ VALUES = {
     "amd_log": {
         "file": r"^:\d:(\S+)",
         "file_line": r"^:\d:\S+ *:(\d+)",
-        "pid": r"(?:pid:|us: )(\d+)",
+        "pid": r"(?:\[pid:| us: )(\d+)(?: +tid|: \[)",
         "kernel": r"ShaderName : (.*)",
         "code": r"(?:code|status): (0x\w+)",
         "group_seg_size": r"group_seg_size=(\d+)",

@@ -109,8 +109,8 @@ def test_a_trace_cannot_drive_a_terminal(server, tmp_path):
         ["diff", trace, empty],
     ):
         shown = on_a_terminal(server, "trace", *command)
-        assert b"Segmentation fault" in shown
-        assert re.fullmatch(rb"[ -~\n]*", shown.replace(b"\r\n", b"\n")), command
+        assert "Segmentation fault" in shown
+        assert re.fullmatch(r"[ -~\n]*", shown.replace("\r\n", "\n")), command
     assert server.run("trace", "cat", trace, text=False).stdout == hostile
 
 
@@ -154,7 +154,7 @@ def test_a_bundles_log_is_linked_to_the_entries_that_it_names(server, tmp_path):
     assert [lines(each) for each in rows] == [
         [2, 16],
         [10],
-        [6, 8, 9, 15],
+        [15],
         [],
         [3, 4],
         [3, 4],

@@ -37,7 +37,11 @@ class Job:
             "TRITON_CACHE_DIR": str(self.home / "triton"),
         }
         self.process = subprocess.Popen(
-            [python, JOBS / script, *map(str, arguments)],
+            [
+                *(python if isinstance(python, list) else [python]),
+                JOBS / script,
+                *map(str, arguments),
+            ],
             env=environment | (variables or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -3,7 +3,10 @@
 import json
 import os
 
+import re
+
 import pytest
+from harness import BIN
 from faults import broken
 from machines import JOBS
 
@@ -57,6 +60,30 @@ def test_stock_jobs_hit_each_other_and_a_plug_in_hits_and_names_their_results(
     for later in (stock(MODEL), plugged(MODEL, **REMOTE_CACHE)):
         assert (later["benchmarks"], later["configs"]) == (0, first["configs"])
     assert {entry["kernel"] for entry in server.json("ls")} == set(first["configs"])
+
+
+def test_a_stock_jobs_trace_names_its_results_and_everyone_still_hits_them(
+    server, python, stock, plugged
+):
+    runner = [BIN / "tunebank", "run", "--debug", "inductor", "--torch-trace", "--"]
+    first = stock(MODEL, "short", python=[*runner, python], TUNEBANK_DATA=str(server.data))
+    entries = server.json("ls", "--arch", "sm90")
+    assert {entry["kernel"] for entry in server.json("ls")} == set(first["configs"])
+    assert len(entries) == len(first["configs"])
+
+    structured, output = server.json("trace", "ls")
+    assert structured["name"].startswith("dedicated_log_torch_trace")
+    server.run("trace", "grep", server.connection["token"], status=1)
+    winners = server.json("trace", "cat", output["id"], "--where", "type=winner")
+    assert {each["fields"]["config"] for each in winners} == set(first["configs"].values())
+    for later in (stock(MODEL, "short"), plugged(MODEL, "short", **REMOTE_CACHE)):
+        assert (later["benchmarks"], later["configs"]) == (0, first["configs"])
+
+
+def test_a_debug_rule_makes_the_plug_in_log_a_kernels_tuning(server, plugged):
+    server.run("debug", "on", "--kernel", "*softmax*", "inductor")
+    logged = re.findall(r"Best config for (\w+)", plugged(MODEL, "short")["stderr"])
+    assert len(logged) == 1 and "softmax" in logged[0]
 
 
 def test_the_end_of_coordinate_descent_is_shared_with_stock_jobs_too(stock, plugged):

@@ -1,6 +1,7 @@
 """The Triton plug-in, on the real triton.autotune."""
 
 import pytest
+from harness import BIN
 from test_inductor import DEVICES, selector_flags
 
 KERNEL = "triton_kernel.py"
@@ -22,6 +23,15 @@ def test_the_second_machine_runs_no_benchmark(server, plugged, arch):
     assert [each["time_us"] >= entry["winner"]["time_us"] for each in slower] == [True, True]
     assert "the block is too small" in failed["reason"]
     assert server.json("trace", "ls")[0]["name"] == "tuning.log"
+
+
+def test_a_debug_rule_makes_triton_print_its_tuning(server, python, plugged):
+    server.run("debug", "on", "--arch", "sm90", "triton")
+    plugged(KERNEL, python=[BIN / "tunebank", "run", "--json", "--", python])
+    [output] = [each for each in server.json("trace", "ls") if "kernel" not in each]
+    tried = server.json("trace", "cat", output["id"], "--where", "type=candidate")
+    assert [each["kernel"] for each in tried] == ["scale"] * 4
+    assert [each["finding_counts"] for each in server.json("trace", "ls")] == [{"rejected": 1}] * 2
 
 
 def test_moving_a_kernel_hits_and_changing_it_misses(plugged):

@@ -17,7 +17,8 @@ TEST(LeasesTest, OneHolderAtATimeUntilItReleasesOrFallsSilent) {
   const std::unique_ptr<Engine> engine =
       OpenRocksDbEngine(folder.path()).value();
   EntryTable entries(*engine, 1 << 20);
-  Leases leases(entries);
+  const DebugRules rules(*engine);
+  Leases leases(entries, rules);
   const auto ask = [&](const char* holder, int second,
                        const Caller& caller = {"team", true},
                        bool release = false) {
