@@ -178,7 +178,7 @@ TEST_F(TraceTest, ASearchFindsWhatReadingEachLineWould) {
 
 TEST(GramFilter, ItsBitsAreFrozen) {
   const std::string filter = MakeGramFilter("Memory fault", 8);
-  EXPECT_EQ(absl::BytesToHexString(filter), "GOLDEN");
+  EXPECT_EQ(absl::BytesToHexString(filter), "2240010000110000");
   EXPECT_TRUE(MayHold(filter, "MEMORY FAULT"));
   EXPECT_FALSE(MayHold(filter, "memory leaks"));
 }
