@@ -73,13 +73,16 @@ void DiffByRuns(Hashes a, Hashes b, size_t run, Replacement place,
 
 uint64_t HashIgnoringNoise(absl::string_view line) {
   static const RE2 kNoise(
-      // Addresses. Shorter numbers are flags and sizes.
-      R"(0x[0-9a-fA-F]{7,}|)"
+      // Addresses. Shorter numbers are flags, masks and sizes, unless so named.
+      R"(0x0*[0-9a-fA-F]{9,12}\b|(?:addr|address|pointer|ptr|mem)[:= ]+0x[0-9a-fA-F]+|)"
+      // The clocks of BuildKit, GitLab and vLLM; process ids from NCCL and
+      // bash.
+      R"(^#\d+ \d+\.\d+ |section_(?:start|end):\d+|\d\d-\d\d \d\d:\d\d:\d\d|:\d+:\d+ \[\d+\] NCCL|: line \d+: +\d+ |)"
       // Dates and times of day, with the process id that PyTorch adds.
       R"(\d{4}-\d\d-\d\d[T ]|\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ |\d\d:\d\d:\d\d(?:[.,]\d+)?|)"
       // The clocks of dmesg, of HIP's log and of JSON records.
       R"re(\[ *\d+\.\d{6}\]|\d{9,}d? us: (?: *\d+ *: )?|"(?:ts|timestamp|(?:start|end)_time\w*)": ?[\d.]+|)re"
-      R"re(\b(?:[pt]id|pasid)"?[:= ] *(?:0x)?[0-9a-f]+ *)re",
+      R"re(\b(?:[pt]id|PID|pasid)"?[:= ] *(?:0x)?[0-9a-f]+ *)re",
       kAnyBytes);
   std::string text = WithoutColours(absl::StripSuffix(line, "\r"));
   RE2::GlobalReplace(&text, kNoise, "#");

@@ -1,8 +1,8 @@
 #include "logs/log_parser.h"
 
 #include <algorithm>
+#include <array>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "logs/dialects/dialects.h"
@@ -42,26 +42,32 @@ Scanner NotableLineScanner() {
 // process that they name, if any.
 absl::string_view StripPrefixes(absl::string_view& text) {
   static const RE2 kStamp(
-      R"(\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?(?: \d\d[OE]\+?)? ?|)"
-      R"(\[?\d\d:\d\d:\d\d(?:\.\d+)?\]? |\[ *\d+\.\d{6}\] |#\d+ \d+\.\d+ )",
+      // A date and time, from GitHub's CLI, GitLab, a container runtime or ts.
+      R"((?:[^\t]+\t[^\t]+\t)?\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?)"
+      R"((?: \d\d[OE]\+?| std(?:out|err) [FP])? ?|[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d(?:\.\d+)? |)"
+      // A time alone, dmesg's and BuildKit's.
+      R"(\d\d:\d\d:\d\d  |\[?\d\d:\d\d:\d\d(?:\.\d+)?\]? |\[ *\d+\.\d{6}\] |#\d+ \d+\.\d+ )",
       kAnyBytes);
   static const RE2 kRank(
-      R"(\[(?:rank|default)(\d+)\]: ?|\([\w ]+ pid=(\d+)[^)]*\) | *(\d+): )",
+      // torchrun, mpirun, Ray and vLLM, and srun.
+      R"(\[[a-z_]+(\d+)\]: ?|\[(?:\d+,)?(\d+)\](?:<std\w+>:| )|\([\w ]+ pid=(\d+)[^)]*\) | *(\d+): |)"
+      // kubectl, Compose and pdsh.
+      R"(\[pod/([\w./-]+)\] |([a-z][\w.-]*\d)(?: +\| |: ))",
       kAnyBytes);
   re2::StringPiece rest = ToRe2(text);
   re2::StringPiece rank;
-  while (!rest.empty() &&
-         (absl::ascii_isdigit(rest[0]) || absl::StrContains("[(# ", rest[0]))) {
+  std::array<re2::StringPiece, 7> groups;
+  while (true) {
     if (RE2::Consume(&rest, kStamp)) continue;
-    re2::StringPiece torch;
-    re2::StringPiece ray;
-    re2::StringPiece slurm;
-    if (!RE2::Consume(&rest, kRank, &torch, &ray, &slurm)) break;
-    if (rank.empty())
-      rank = !torch.empty() ? torch : !ray.empty() ? ray : slurm;
+    if (!kRank.Match(rest, 0, rest.size(), RE2::ANCHOR_START, groups.data(),
+                     groups.size()))
+      break;
+    rest.remove_prefix(groups[0].size());
+    rank = *std::find_if(groups.begin() + 1, groups.end(),
+                         [](re2::StringPiece group) { return !group.empty(); });
   }
   text = FromRe2(rest);
-  return FromRe2(rank).substr(0, 20);
+  return FromRe2(rank).substr(0, 100);
 }
 
 }  // namespace

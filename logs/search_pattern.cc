@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "logs/dialect.h"
 #include "logs/gram_filter.h"
@@ -15,6 +16,13 @@
 #include "util/text.h"
 
 namespace tunebank {
+
+std::string SearchableText(std::string text) {
+  if (absl::StrContains(text, '\033')) text = WithoutColours(text);
+  if (absl::StrContains(text, '\r'))
+    absl::StrReplaceAll({{"\r\n", "\n"}}, &text);
+  return text;
+}
 
 absl::StatusOr<SearchPattern> SearchPattern::Create(
     const v1::SearchTracesRequest& request) {

@@ -18,6 +18,10 @@ class FilteredRE2;
 
 namespace tunebank {
 
+// A log as it is shown and searched: with the same lines, but no colours or
+// carriage returns at their ends.
+std::string SearchableText(std::string text);
+
 // What a search looks for in each line. Immutable, so thread-safe.
 class SearchPattern {
  public:

@@ -36,46 +36,65 @@ struct SecretKind {
   Test test = Test::kNone;
 };
 
-// A name's end and its value, as shells, flags, YAML and JSON write them.
-#define TUNEBANK_ASSIGNED R"(\\?["']?(?:\] ?=|[ \t]*[:=])[ \t]*)"
-#define TUNEBANK_VALUE R"re((?:\\?"([^"\\\r]+)|'([^'\\\r]+)|([^\s"'\\]+)))re"
+// What stands between a name and its value in shells, flags, YAML, JSON and
+// Python; and a value that is quoted, or else ends at a space.
+#define TUNEBANK_ASSIGNED R"(\\?["']?(?:\] ?=|[ \t]*(?:=>|:=|[:=]))[ \t]*)"
+#define TUNEBANK_NEXT_WORD R"((?: +|["'], *))"
+#define TUNEBANK_VALUE \
+  R"re((?:[bu$]?"((?:[^"\\\r]|\\.)+)|\\"([^"\\\r]+)|[bu$]?'((?:[^'\\\r]|\\[^"])+)|((?:[^\s"'\\]|\\[^\s"'nr])+)))re"
+#define TUNEBANK_PASSWORD                                                \
+  R"((?i:passw(?:or)?d|passphrase|secret(?:[_-]?(?:access[_-]?)?key)?|)" \
+  R"((?:db|mysql|pg|redis|smtp|admin|user|root|auth|registry|docker)_(?:pwd|pass)))"
+#define TUNEBANK_TOKEN \
+  R"((?i:token|api[_-]?key|(?:access|account|private|auth)[_-]?key|credentials?|_pwd|_pass))"
 
-constexpr std::array<SecretKind, 12> kSecretKinds = {{
+constexpr char kPasswordCue[] = R"((?i)passw|passphrase|secret|_pwd|_pass\b)";
+
+constexpr std::array<SecretKind, 14> kSecretKinds = {{
     {"gh[pousr]_|github_pat_|gl(?:pat|rt|cbt|dt)-|hf_|xox[abeprs]-|npm_|pypi-|"
      "nvapi-|dckr_pat_|tb_",
-     R"((?:\b|\\n|%3[AD])(?:(?:gh[pousr]|hf|npm|tb)_([A-Za-z0-9]{30,})|)"
-     R"((?:github_pat_|gl(?:pat|rt|cbt|dt)-|xox[abeprs]-|nvapi-|dckr_pat_)([\w.-]{20,})|pypi-(Ag[\w-]{40,})))"},
-    {"sk-", R"(\bsk-((?:ant|proj|svcacct)-[\w-]{20,}|[A-Za-z0-9]{32,}))"},
+     R"((?:gh[pousr]|hf|npm|tb)_([A-Za-z0-9]{30,})|)"
+     R"((?:github_pat_|gl(?:pat|rt|cbt|dt)-|xox[abeprs]-|nvapi-|dckr_pat_)([\w.-]{20,})|pypi-(Ag[\w-]{40,}))"},
+    {"sk-", R"(\bsk-((?:ant|proj|svcacct|or)-[\w-]{20,}|[A-Za-z0-9]{32,}))"},
     {R"(A[KS]IA|AIza|ya29\.)",
-     R"(\b(?:A[KS]IA([A-Z0-9]{16})\b|AIza([\w-]{35})|ya29\.([\w.-]{20,})))"},
-    {"eyJ", R"(\beyJ([\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}))"},
-    // A password may hold an "@", so the host follows the last.
-    {"://", R"(://[^\s:/@"']*:([^\s/"']+)@|://([\w-]{32,})@)"},
-    {"hooks\\.slack\\.com", R"(hooks\.slack\.com/services/([\w/]+))"},
-    {"(?i)bearer |basic |authorization",
-     R"((?i:authorization)" TUNEBANK_ASSIGNED
-     R"(\\?["']?(?:(?:basic|bearer|token) +)?)([\w.~+/=-]{8,})|Bearer ([\w.~+/=-]{20,}))"},
-    {"(?i)passw|passphrase|secret|_pwd|_pass\\b",
-     R"((?i:passw(?:or)?d|passphrase|secret(?:[_-]?(?:access[_-]?)?key)?))" TUNEBANK_ASSIGNED
-         TUNEBANK_VALUE R"(|[A-Z]_(?:PWD|PASS)=)" TUNEBANK_VALUE
-     R"(|--(?:password|secret) +([^\s"'\\-][^\s"'\\]*))",
+     R"(A[KS]IA([A-Z0-9]{16})\b|AIza([\w-]{35})|ya29\.([\w.-]{20,}))"},
+    {"eyJ", R"(eyJ([\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}))"},
+    // A name or a password may hold an "@", so the host follows the last.
+    {"://", R"(://[^\s:/"']*:([^\s/"']+)@|://([\w-]{32,})@)"},
+    {R"(hooks\.slack\.com)", R"(hooks\.slack\.com/services/([\w/]+))"},
+    {R"((?i)bearer |authorization|"auth")",
+     R"((?i:authorization|"auth)(?:)" TUNEBANK_ASSIGNED
+     R"(|["'], *)\\?b?["']?(?:[A-Za-z]{3,9} +)?([\w.~+/=-]{8,})|Bearer ([\w.~+/=-]{20,}))"},
+    {kPasswordCue, TUNEBANK_PASSWORD TUNEBANK_ASSIGNED TUNEBANK_VALUE,
      Test::kNotAWord},
-    {"(?i)token|api[_-]?key|(?:access|account|private|secret|auth)[_-]?key|"
-     "credential",
-     R"((?i:token|api[_-]?key|(?:access|account|private|auth)[_-]?key|credentials?))" TUNEBANK_ASSIGNED
-     R"(\\?["']?([\w.~+/=%-]{12,}))"
-     R"(|--(?:[a-z-]*token|api-key) +([\w.~+/=-]{12,}))",
+    // Values with spaces: YAML's, and those that `set -x` prints.
+    {kPasswordCue, TUNEBANK_PASSWORD
+     R"(: +([^\s"'\\,|=]+(?: [^\s"'\\,|=]+)+)\r?$|'\w*)" TUNEBANK_PASSWORD
+     R"(=([^'\r]+)')"},
+    {kPasswordCue,
+     R"((?:--[\w-]*|login \S+ |set \w*))" TUNEBANK_PASSWORD TUNEBANK_NEXT_WORD
+         TUNEBANK_VALUE,
+     Test::kNotAWord},
+    {R"((?i)token|api[_-]?key|(?:access|account|private|auth)[_-]?key|credential|_pwd|_pass\b|wandb login)",
+     "(?:" TUNEBANK_TOKEN TUNEBANK_ASSIGNED
+     R"(|--[\w-]*)" TUNEBANK_TOKEN TUNEBANK_NEXT_WORD
+     R"(|wandb login (?:--\w+ )*)\\?b?["']?([\w.~+/=%-]{12,}))",
      Test::kLooksRandom},
     {"[?&]sig=|Signature=",
      R"([?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,}))"},
-    {"curl ", R"(curl .*(?:-u|--user) +["']?[^\s:]+:([^\s"'\\]+))",
+    {"curl | login ",
+     R"(curl (?:[^&|;]* )?(?:-[a-zA-Z]*u *|--user[ =]+)["']?[^\s:]+:([^\s"'\\]+)|)"
+     R"((?:docker|podman|registry) login (?:[^&|;]* )?-p *["']?([^\s"'\\]+))",
      Test::kNotAWord},
     {"PRIVATE KEY", "-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?(-----)",
      Test::kOpensKey},
 }};
 
 #undef TUNEBANK_ASSIGNED
+#undef TUNEBANK_NEXT_WORD
 #undef TUNEBANK_VALUE
+#undef TUNEBANK_PASSWORD
+#undef TUNEBANK_TOKEN
 
 struct SecretPatterns {
   SecretPatterns() : scanner(Cues(), Scanner::Syntax::kRegex) {
@@ -98,7 +117,7 @@ bool Passes(Test test, absl::string_view value) {
   if (value.find_first_not_of('*') == absl::string_view::npos) return false;
   if (test == Test::kNotAWord) {
     static const RE2 kWord(
-        R"((?i:none|null|true|false|str|\[masked\])[,;:)}]*|\$\{?[A-Z_]+\}?|=|[a-z_]*[._][a-z_.]+\(.*)",
+        R"((?i:none|null|true|false|str|\[masked\])[,;:)}]*|\$\{?[A-Z_]+\}?|=|--\w.*|[a-z_]*[._][a-z_.]+\(.*)",
         kAnyBytes);
     return !RE2::FullMatch(ToRe2(value), kWord);
   }
@@ -166,6 +185,25 @@ bool IsBase64(char c) {
 }  // namespace
 
 void SecretMasker::Mask(absl::Span<char> text, size_t limit) {
+  const absl::string_view view(text.data(), text.size());
+  if (!absl::StrContains(view, '\033')) return MaskUncoloured(text, limit);
+  // A colour code may stand anywhere, even inside a secret.
+  std::string plain = WithoutColours(view);
+  const uint64_t count_before = count_;
+  const bool was_in_key = key_bytes_left_ != 0;
+  MaskUncoloured(absl::MakeSpan(plain),
+                 limit == text.size()
+                     ? plain.size()
+                     : WithoutColours(view.substr(0, limit)).size());
+  if (count_ == count_before && !was_in_key) return;
+  size_t copied = 0;
+  ForEachUncoloured(view, [&](absl::string_view part) {
+    copied += plain.copy(text.data() + (part.data() - view.data()), part.size(),
+                         copied);
+  });
+}
+
+void SecretMasker::MaskUncoloured(absl::Span<char> text, size_t limit) {
   const std::vector<Secret> secrets =
       FindSecrets({text.data(), text.size()}, limit);
   // A key's body is masked up to the next key, which takes over.

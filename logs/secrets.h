@@ -23,6 +23,7 @@ class SecretMasker {
   uint64_t count() const { return count_; }
 
  private:
+  void MaskUncoloured(absl::Span<char> text, size_t limit);
   void MaskKeyBody(absl::Span<char> text);
 
   uint64_t count_ = 0;

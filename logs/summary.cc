@@ -43,7 +43,8 @@ bool IsWholeName(absl::string_view text, size_t end, size_t size) {
 // The rank if the log names it, else the process, else empty.
 std::string ProcessOf(const v1::Event& event) {
   const std::string rank = FieldText(event, "rank");
-  return rank.empty() ? FieldText(event, "pid") : rank;
+  const std::string pid = FieldText(event, "pid");
+  return !rank.empty() ? "r" + rank : !pid.empty() ? "p" + pid : "";
 }
 
 }  // namespace
@@ -138,9 +139,12 @@ void LogSummary::NoteFinding(v1::FindingKind kind, uint64_t line,
   ++counts_[kind];
   Launch suspect = {event.kernel()};
   if (kind == v1::FINDING_FAULT && suspect.kernel.empty()) {
-    // Launches may be logged without their process.
-    const auto found =
-        launches_.find(launches_.size() == 1 ? "" : ProcessOf(event));
+    // Launches may be logged without their process, or name it another way.
+    const std::string process = ProcessOf(event);
+    const bool is_comparable = std::any_of(
+        launches_.begin(), launches_.end(),
+        [&](const auto& each) { return each.first[0] == process[0]; });
+    const auto found = launches_.find(is_comparable ? process : "");
     if (found != launches_.end()) suspect = found->second;
   }
   const size_t hash = absl::HashOf(kind, suspect.kernel, event.summary());

@@ -1,4 +1,5 @@
 add_proto_library(tunebank_messages ROOT ${CMAKE_CURRENT_SOURCE_DIR} PROTOS
+  tunebank/v1/act.proto tunebank/v1/advice.proto
   tunebank/v1/bundle.proto tunebank/v1/model.proto tunebank/v1/service.proto
   tunebank/v1/trace.proto)
 

@@ -16,6 +16,24 @@ std::string DescribeTrial(const Trial& trial) {
                       trial.reason().empty() ? "" : ": ", trial.reason());
 }
 
+std::string DescribeRevocation(const v1::Revocation& revocation) {
+  std::string text = "revoke";
+  if (!revocation.config().empty())
+    absl::StrAppend(&text, " ", Quoted(revocation.config()));
+  if (revocation.has_bundle())
+    absl::StrAppend(&text, " ",
+                    FormatBundleRef(revocation.bundle().name(),
+                                    revocation.bundle().version()));
+  if (!revocation.writer().empty())
+    absl::StrAppend(&text, " what ", revocation.writer(), " wrote");
+  if (text == "revoke") text += " the winners";
+  if (revocation.since_unix_seconds() != 0)
+    absl::StrAppend(&text, " since ",
+                    FormatDate(revocation.since_unix_seconds()));
+  const std::string filter = DescribeFilter(revocation.filter());
+  return filter.empty() ? text : absl::StrCat(text, " for ", filter);
+}
+
 }  // namespace
 
 std::string DescribeResult(const v1::Measurement& measurement) {
@@ -30,10 +48,57 @@ std::string DescribeResult(const v1::Candidate& candidate) {
 
 std::string DescribeSource(const v1::Submission& submission) {
   const v1::Origin& origin = submission.origin();
-  if (origin.bundle().empty()) return "put";
+  if (submission.pinned_by() != 0)
+    return absl::StrCat("pinned by act ", submission.pinned_by());
+  const std::string revoked =
+      submission.revoked_by().empty()
+          ? ""
+          : absl::StrCat(", revoked by act ", submission.revoked_by(0));
+  if (origin.bundle().empty()) return "put" + revoked;
   return absl::StrCat(FormatBundleRef(origin.bundle(), origin.bundle_version()),
                       " ", submission.file(), ":",
-                      submission.measurement().line());
+                      submission.measurement().line(), revoked);
+}
+
+std::string DescribeFilter(const v1::EntryFilter& filter) {
+  std::vector<std::string> parts = {filter.producer(),  filter.kernel(),
+                                    filter.signature(), filter.arch(),
+                                    filter.device(),    filter.text()};
+  if (filter.compute_units() != 0)
+    parts.push_back(absl::StrCat(filter.compute_units(), " units"));
+  for (const v1::Fact& fact : filter.facts())
+    parts.push_back(fact.name() + "=" + fact.value());
+  std::erase(parts, "");
+  return absl::StrJoin(parts, " ");
+}
+
+std::string DescribeAct(const v1::Act& act) {
+  if (act.has_pin()) {
+    return absl::StrCat("pin ", Quoted(act.pin().config()), " for ",
+                        Describe(KeyParts::Of(act.pin().key())));
+  }
+  if (act.has_revocation()) return DescribeRevocation(act.revocation());
+  if (act.has_rollback()) {
+    return absl::StrCat("roll ", act.rollback().bundle(), " back from version ",
+                        act.rollback().from_version(), " to ",
+                        act.rollback().to_version());
+  }
+  if (act.has_undo()) return absl::StrCat("undo act ", act.undo());
+  const v1::Deletion& deletion = act.deletion();
+  if (deletion.has_entries())
+    return "delete the entries of " + DescribeFilter(deletion.entries());
+  if (deletion.has_trace_id()) return "delete the trace " + deletion.trace_id();
+  return "delete the bundle " +
+         FormatBundleRef(deletion.bundle().name(), deletion.bundle().version());
+}
+
+std::string DescribeVersion(const v1::BundleInfo& bundle) {
+  return FormatBundleRef(bundle.name(), bundle.version()) +
+         (bundle.deleted_by() != 0
+              ? absl::StrCat(" (deleted by act ", bundle.deleted_by(), ")")
+          : bundle.revoked_by().empty()
+              ? ""
+              : absl::StrCat(" (withdrawn by act ", bundle.revoked_by(0), ")"));
 }
 
 std::string DescribeCounts(const v1::Counts& counts) {

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "tunebank/v1/act.pb.h"
 #include "tunebank/v1/model.pb.h"
 
 namespace tunebank {
@@ -15,6 +16,15 @@ std::string DescribeResult(const v1::Candidate& candidate);
 
 // "nightly@3 gemm.csv:17", or "put".
 std::string DescribeSource(const v1::Submission& submission);
+
+// "aiter M=128 gfx950". Empty if it matches everything.
+std::string DescribeFilter(const v1::EntryFilter& filter);
+
+// "revoke nightly@3", "undo 7".
+std::string DescribeAct(const v1::Act& act);
+
+// "nightly@3", "nightly@4 (withdrawn by act 7)".
+std::string DescribeVersion(const v1::BundleInfo& bundle);
 
 // "12 rows read: 10 added, 0 replaced, ...".
 std::string DescribeCounts(const v1::Counts& counts);

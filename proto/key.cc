@@ -31,6 +31,12 @@ void KeyParts::AppendEncoded(std::string& out) const {
   absl::StrAppend(&out, producer, kNul, kernel, kNul, signature, kNul, arch);
 }
 
+std::string KeyParts::Encoded() const {
+  std::string encoded;
+  AppendEncoded(encoded);
+  return encoded;
+}
+
 void KeyParts::ToProto(v1::Key& out) const {
   out.set_producer(producer.data(), producer.size());
   out.set_kernel(kernel.data(), kernel.size());

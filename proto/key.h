@@ -25,6 +25,8 @@ struct KeyParts {
   // Appends the parts as they are, with a NUL between them.
   void AppendEncoded(std::string& out) const;
 
+  std::string Encoded() const;
+
   void ToProto(v1::Key& out) const;
 
   absl::string_view producer;

@@ -45,6 +45,9 @@ inline constexpr size_t kBundleRows = 5'000'000;
 inline constexpr size_t kBundleMembers = 100'000;
 // A bundle's result rows, encoded; also one result file.
 inline constexpr uint64_t kBundleResultBytes = 2 * kGiB;
+// What one archive or compressed result file unpacks to.
+inline constexpr uint64_t kUnpackedBytes = 2 * kGiB;
+inline constexpr size_t kArchiveMembers = 1'000'000;
 // One trace; also a bundle's files and traces together.
 inline constexpr uint64_t kUploadBytes = 16 * kGiB;
 // A longer line of a trace is parsed and searched in pieces of this size.
@@ -57,6 +60,8 @@ inline constexpr size_t kLinkedKernels = 10'000;
 inline constexpr uint64_t kDiffLines = 10'000'000;
 
 // In one namespace.
+inline constexpr size_t kCountedMissBytes = 16 * kMiB;
+inline constexpr size_t kListedWantedBytes = 48 * kMiB;
 inline constexpr size_t kDebugRules = 100;
 inline constexpr uint32_t kDebugRuleSeconds = 7 * 24 * 3600;
 // In one rule or one trace.

@@ -19,6 +19,7 @@ struct Comparison {
   int unmet_requirements = 0;
   // Both sides describe their hardware, but in ways that cannot be compared.
   bool unrelated_hardware = false;
+  bool other_toolchain = false;
   bool other_hardware = false;  // That, or it differs.
 
   // Greater is closer. Only offers with no objection at all are compatible.
@@ -53,6 +54,7 @@ class Comparer {
 
   Comparison Run(const Environment& stored, const Environment& wanted) && {
     CompareHardware(stored, wanted);
+    const int of_hardware = result_.contradictions;
     // Both lists are sorted by name.
     const auto& ours = stored.proto().facts();
     const auto& theirs = wanted.proto().facts();
@@ -65,6 +67,7 @@ class Comparer {
       CompareFact(fact, stated ? (asked++)->value() : absl::string_view());
     }
     for (; asked != theirs.end(); ++asked) Unchecked(asked->name());
+    result_.other_toolchain = result_.contradictions > of_hardware;
     return result_;
   }
 
@@ -139,10 +142,9 @@ std::string DescribeOffer(const Offer& offer) {
   return absl::StrCat("[", text.empty() ? "no facts" : text, "]");
 }
 
-}  // namespace
-
-const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
-                   Fallback fallback, v1::Answer& answer) {
+const Offer* MatchWinners(absl::Span<const Offer> offers,
+                          const Environment& wanted, Fallback fallback,
+                          v1::Answer& answer) {
   absl::Span<const uint64_t> barred;
   for (const Offer& offer : offers) {
     if (offer.environment->id() != wanted.id()) continue;
@@ -198,6 +200,24 @@ const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
   return nullptr;
 }
 
+}  // namespace
+
+const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
+                   Fallback fallback, v1::Answer& answer) {
+  if (const Offer* hit = MatchWinners(offers, wanted, fallback, answer))
+    return hit;
+  for (const Offer& offer : offers) {
+    if (offer.revoked && answer.match() == v1::MATCH_MISS &&
+        Comparer().Run(*offer.environment, wanted).IsCompatible()) {
+      answer.set_reason(v1::REASON_REVOKED);
+      answer.clear_differences();
+      answer.add_differences(absl::StrCat(
+          "the results of ", DescribeOffer(offer), " are revoked"));
+    }
+  }
+  return nullptr;
+}
+
 v1::Answer AnswerFrom(absl::Span<const Offer> offers, const Environment& wanted,
                       Fallback fallback) {
   v1::Answer answer;
@@ -206,6 +226,15 @@ v1::Answer AnswerFrom(absl::Span<const Offer> offers, const Environment& wanted,
     answer.set_time_us(offer->time_us);
   }
   return answer;
+}
+
+Fit FitOf(const Environment& stored, const Environment& wanted) {
+  v1::Answer explanation;
+  const Comparison comparison = Comparer(&explanation).Run(stored, wanted);
+  return {!comparison.other_hardware,
+          !comparison.other_toolchain,
+          comparison.unmet_requirements == 0,
+          {explanation.differences().begin(), explanation.differences().end()}};
 }
 
 bool Contradicts(const Environment& stored, const Environment& wanted) {

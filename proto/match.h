@@ -5,6 +5,8 @@
 #define TUNEBANK_PROTO_MATCH_H_
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -22,6 +24,7 @@ struct Offer {
   // Only if it has none: the sorted StableHash of each config that failed
   // there.
   absl::Span<const uint64_t> barred;
+  bool revoked = false;  // It has none because of a revocation.
 };
 
 enum class Fallback { kRefuse, kAllow };
@@ -34,6 +37,15 @@ const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
 // The whole answer, with a copy of the config.
 v1::Answer AnswerFrom(absl::Span<const Offer> offers, const Environment& wanted,
                       Fallback fallback);
+
+// How a stored environment stands to a request's.
+struct Fit {
+  bool same_hardware = true;
+  bool same_toolchain = true;
+  bool meets_requirements = true;
+  std::vector<std::string> differences;
+};
+Fit FitOf(const Environment& stored, const Environment& wanted);
 
 // Whether some fact that both state differs.
 bool Contradicts(const Environment& stored, const Environment& wanted);

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "tunebank/v1/advice.pb.h"
 #include "tunebank/v1/bundle.pb.h"
 #include "tunebank/v1/trace.pb.h"
 
@@ -44,6 +45,7 @@ std::string NameOf(v1::MissReason reason);
 std::string NameOf(v1::FindingKind kind);
 std::string NameOf(v1::Severity severity);
 std::string NameOf(v1::TraceState state);
+std::string NameOf(v1::Change change);
 
 }  // namespace tunebank
 

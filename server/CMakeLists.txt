@@ -1,11 +1,14 @@
 add_library(tunebank_core
-  core/aliases.cc core/auth.cc core/bundles.cc core/catalog.cc
-  core/debug_rules.cc core/entry_filter.cc core/leases.cc core/lookup_tally.cc
-  core/pager.cc core/push.cc core/results.cc core/staged_bundle.cc
-  core/stock_cache.cc core/trace_diff.cc core/trace_events.cc
+  core/act_plans.cc core/acts.cc core/aliases.cc core/auth.cc
+  core/bundle_reader.cc core/bundles.cc core/catalog.cc core/debug_rules.cc
+  core/demand.cc core/diff.cc core/entry_filter.cc core/explain.cc
+  core/leases.cc core/lookup_tally.cc core/neighbours.cc core/pager.cc
+  core/plan_deletion.cc core/plan_pin.cc core/plan_revocation.cc
+  core/push.cc core/results.cc core/revocation.cc core/staged_bundle.cc
+  core/stock_cache.cc core/suggest.cc core/trace_diff.cc core/trace_events.cc
   core/trace_filter.cc core/trace_links.cc core/trace_search.cc
   core/trace_uploads.cc core/trace_writer.cc core/traces.cc core/usage.cc
-  core/winner.cc)
+  core/wanted.cc core/winner.cc)
 target_link_libraries(tunebank_core
   PUBLIC tunebank_logs tunebank_storage PRIVATE OpenSSL::Crypto simdjson::simdjson)
 

@@ -69,6 +69,19 @@ absl::StatusOr<bool> BlobTable::Set(absl::string_view name_space,
   return existed;
 }
 
+absl::Status BlobTable::DeleteByPrefix(absl::string_view name_space,
+                                       absl::string_view prefix) {
+  return engine_.Scan(
+      Space::kRecords,
+      absl::StrCat(TablePrefix(Table::kBlobs, name_space), prefix), "",
+      [&](absl::string_view rest,
+          absl::string_view /*value*/) -> absl::StatusOr<bool> {
+        RETURN_IF_ERROR(
+            Set(name_space, absl::StrCat(prefix, rest), std::nullopt).status());
+        return true;
+      });
+}
+
 absl::StatusOr<BlobTable::Value> BlobTable::Load(const std::string& key) const {
   const std::unique_ptr<Reader> snapshot = engine_.NewSnapshot();
   ASSIGN_OR_RETURN(std::optional<BlobRecord> record,

@@ -30,6 +30,9 @@ class BlobTable {
   absl::StatusOr<bool> Set(absl::string_view name_space, absl::string_view name,
                            std::optional<absl::string_view> value);
 
+  absl::Status DeleteByPrefix(absl::string_view name_space,
+                              absl::string_view prefix);
+
  private:
   absl::StatusOr<Value> Load(const std::string& key) const;
 

@@ -52,12 +52,24 @@ absl::StatusOr<std::optional<v1::PushBundleResponse>> BundleTable::GetReceipt(
 void BundleTable::AddVersion(const v1::BundleInfo& info,
                              const Manifest& manifest, Batch& batch) const {
   const std::string version = Descending(info.version());
-  batch.Put(Space::kRecords, latest_key_, info.SerializeAsString());
-  batch.Put(Space::kRecords, KeyIn(Table::kBundleVersions, version),
-            info.SerializeAsString());
+  UpdateInfo(info, /*is_latest=*/true, batch);
   batch.Put(Space::kRecords, KeyIn(Table::kManifests, version),
             manifest.SerializeAsString());
-  CountBundleVersion(name_space_, batch);
+  CountBundleVersions(name_space_, 1, batch);
+}
+
+void BundleTable::UpdateInfo(const v1::BundleInfo& info, bool is_latest,
+                             Batch& batch) const {
+  if (is_latest)
+    batch.Put(Space::kRecords, latest_key_, info.SerializeAsString());
+  batch.Put(Space::kRecords,
+            KeyIn(Table::kBundleVersions, Descending(info.version())),
+            info.SerializeAsString());
+}
+
+void BundleTable::DeleteContent(uint32_t version, Batch& batch) const {
+  batch.Delete(Space::kRecords, KeyIn(Table::kManifests, Descending(version)));
+  CountBundleVersions(name_space_, -1, batch);
 }
 
 void BundleTable::AddReceipt(absl::string_view push_id,

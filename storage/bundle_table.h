@@ -46,6 +46,11 @@ class BundleTable {
 
   void AddVersion(const v1::BundleInfo& info, const Manifest& manifest,
                   Batch& batch) const;
+  // Rewrites what is known of a version, such as that it is withdrawn.
+  void UpdateInfo(const v1::BundleInfo& info, bool is_latest,
+                  Batch& batch) const;
+  // Deletes all of a version but its info, which keeps its number taken.
+  void DeleteContent(uint32_t version, Batch& batch) const;
   void AddReceipt(absl::string_view push_id,
                   const v1::PushBundleResponse& reply, Batch& batch) const;
 

@@ -33,8 +33,9 @@ void CountEntries(absl::string_view name_space, absl::string_view producer,
         batch);
 }
 
-void CountBundleVersion(absl::string_view name_space, Batch& batch) {
-  Count(name_space, kBundleVersions, 1, batch);
+void CountBundleVersions(absl::string_view name_space, int64_t added,
+                         Batch& batch) {
+  Count(name_space, kBundleVersions, added, batch);
 }
 
 void CountTraces(absl::string_view name_space, int64_t added, int64_t bytes,

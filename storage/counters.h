@@ -13,10 +13,10 @@
 
 namespace tunebank {
 
-// Call each at most once a batch, or once for each producer and arch.
 void CountEntries(absl::string_view name_space, absl::string_view producer,
                   absl::string_view arch, int64_t added, Batch& batch);
-void CountBundleVersion(absl::string_view name_space, Batch& batch);
+void CountBundleVersions(absl::string_view name_space, int64_t added,
+                         Batch& batch);
 void CountTraces(absl::string_view name_space, int64_t added, int64_t bytes,
                  Batch& batch);
 

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/inlined_vector.h"
 #include "proto/limits.h"
 #include "storage/counters.h"
 #include "storage/records.h"
@@ -35,58 +34,6 @@ absl::Status CheckLimits(const KeyRecord& record, size_t bytes,
 
 }  // namespace
 
-// What lookups need of a KeyRecord.
-struct EntryTable::Winners {
-  explicit Winners(const KeyRecord& record) {
-    size_t config_bytes = 0;
-    size_t barred_count = 0;
-    for (const EntryRecord& entry : record.entries()) {
-      const v1::Submission* winner = WinnerOf(entry);
-      config_bytes +=
-          winner == nullptr ? 0 : winner->measurement().config().size();
-      barred_count += winner == nullptr ? entry.barred_size() : 0;
-    }
-    // None of these moves after this, so the offers can point into them.
-    configs.reserve(config_bytes);
-    barred.reserve(barred_count);
-    environments.reserve(record.entries_size());
-    bytes = sizeof(Winners) + config_bytes + barred_count * sizeof(uint64_t);
-
-    for (const EntryRecord& entry : record.entries()) {
-      Offer& offer = offers.emplace_back();
-      offer.environment = &environments.emplace_back(
-          Environment::FromCanonical(entry.environment()));
-      bytes += sizeof(Offer) + offer.environment->EstimatedBytes();
-      if (const v1::Submission* winner = WinnerOf(entry)) {
-        const size_t start = configs.size();
-        offer.config =
-            absl::string_view(configs.append(winner->measurement().config()))
-                .substr(start);
-        offer.time_us = winner->measurement().time_us();
-        offer.tuning_seconds = winner->measurement().tuning_seconds();
-      } else {
-        barred.insert(barred.end(), entry.barred().begin(),
-                      entry.barred().end());
-        offer.barred = absl::MakeSpan(barred).last(entry.barred_size());
-      }
-    }
-  }
-  Winners(const Winners&) = delete;
-  Winners& operator=(const Winners&) = delete;
-
-  absl::InlinedVector<Offer, 1> offers;
-  absl::InlinedVector<Environment, 1> environments;
-  std::string configs;
-  std::vector<uint64_t> barred;
-  size_t bytes = 0;
-};
-
-const v1::Submission* WinnerOf(const EntryRecord& entry) {
-  const auto place = static_cast<int>(entry.winner());
-  return place < 1 || place > entry.history_size() ? nullptr
-                                                   : &entry.history(place - 1);
-}
-
 EntryTable::EntryTable(Engine& engine, size_t cache_bytes)
     : engine_(engine), cache_(cache_bytes, kCacheShards) {}
 
@@ -107,14 +54,14 @@ absl::Status EntryTable::FindWinners(absl::string_view name_space,
   };
   for (size_t i = 0; i < keys.size(); ++i) {
     // Only canonical keys are cached, so one that is found needs no checking.
-    HotCache<Winners>::Probe probe = find(keys[i]);
+    HotCache<KeyOffers>::Probe probe = find(keys[i]);
     if (probe.value == nullptr) {
       const absl::StatusOr<Key> key = Key::Create(KeyParts::Decode(keys[i]));
       if (!key.ok()) return At(absl::StrCat("key ", i + 1), key.status());
       if (key->encoded() != keys[i]) probe = find(key->encoded());
     }
     if (probe.value != nullptr) {
-      visit(i, probe.value->offers);
+      visit(i, probe.value->offers());
     } else {
       cold.push_back({i, probe.epoch, record_key});
     }
@@ -128,9 +75,9 @@ absl::Status EntryTable::FindWinners(absl::string_view name_space,
   return engine_.MultiGet(
       record_keys, [&](size_t i, std::optional<absl::string_view> value) {
         RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
-        const auto winners = std::make_shared<const Winners>(record);
-        visit(cold[i].index, winners->offers);
-        cache_.Fill(record_keys[i], cold[i].epoch, winners, winners->bytes);
+        const auto winners = std::make_shared<const KeyOffers>(record);
+        visit(cold[i].index, winners->offers());
+        cache_.Fill(record_keys[i], cold[i].epoch, winners, winners->bytes());
         return absl::OkStatus();
       });
 }
@@ -143,6 +90,24 @@ absl::StatusOr<KeyRecord> EntryTable::Read(const Reader& reader,
       GetRecord<KeyRecord>(
           reader, TablePrefix(Table::kEntries, name_space) + key.encoded()));
   return std::move(record).value_or(KeyRecord());
+}
+
+absl::Status EntryTable::ReadMany(
+    const Reader& reader, absl::string_view name_space,
+    absl::Span<const std::string> keys,
+    absl::FunctionRef<void(size_t index, const KeyRecord&)> visit) {
+  std::vector<std::string> record_keys;
+  record_keys.reserve(keys.size());
+  for (const std::string& key : keys)
+    record_keys.push_back(TablePrefix(Table::kEntries, name_space) + key);
+  KeyRecord record;
+  return reader.MultiGet(
+      std::vector<absl::string_view>(record_keys.begin(), record_keys.end()),
+      [&](size_t i, std::optional<absl::string_view> value) {
+        RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
+        visit(i, record);
+        return absl::OkStatus();
+      });
 }
 
 absl::Status EntryTable::Scan(absl::string_view name_space,

@@ -13,12 +13,10 @@
 #include "proto/match.h"
 #include "storage/engine/engine.h"
 #include "storage/hot_cache.h"
+#include "storage/key_offers.h"
 #include "storage/records.pb.h"
 
 namespace tunebank {
-
-// Null if the entry has no winner.
-const v1::Submission* WinnerOf(const EntryRecord& entry);
 
 // The record of each key, and a hot cache of their winners. Thread-safe.
 // Errors are the engine's.
@@ -39,6 +37,12 @@ class EntryTable {
   static absl::StatusOr<KeyRecord> Read(const Reader& reader,
                                         absl::string_view name_space,
                                         const Key& key);
+
+  // Visits the record of each encoded key, in the order given.
+  static absl::Status ReadMany(
+      const Reader& reader, absl::string_view name_space,
+      absl::Span<const std::string> keys,
+      absl::FunctionRef<void(size_t index, const KeyRecord&)> visit);
 
   // Visits, in order, the keys whose encoding starts with `prefix` and whose
   // position is past `after`, until the visitor returns false. The visitor
@@ -87,10 +91,8 @@ class EntryTable {
   };
 
  private:
-  struct Winners;
-
   Engine& engine_;
-  HotCache<Winners> cache_;  // By record key. Absent keys are cached too.
+  HotCache<KeyOffers> cache_;  // By record key. Absent keys are cached too.
 };
 
 }  // namespace tunebank

@@ -49,6 +49,28 @@ absl::Status LinkTable::ScanFindings(const Reader& reader, v1::FindingKind kind,
       });
 }
 
+absl::Status LinkTable::Forget(const Reader& reader,
+                               const std::set<std::string>& trace_ids,
+                               Batch& batch) const {
+  if (trace_ids.empty()) return absl::OkStatus();
+  const std::string links = TablePrefix(Table::kKernelLinks, name_space_);
+  RETURN_IF_ERROR(ScanRecords<KernelLink>(
+      reader, links, "",
+      [&](absl::string_view position, const KernelLink& link) {
+        if (trace_ids.contains(link.trace_id()))
+          batch.Delete(Space::kRecords, absl::StrCat(links, position));
+        return true;
+      }));
+  const std::string findings = TablePrefix(Table::kFindings, name_space_);
+  return ScanRecords<EntryFinding>(
+      reader, findings, "",
+      [&](absl::string_view position, const EntryFinding& found) {
+        if (trace_ids.contains(found.finding().trace_id()))
+          batch.Delete(Space::kRecords, absl::StrCat(findings, position));
+        return true;
+      });
+}
+
 std::string LinkTable::LinkPrefix(const KeyParts& key) const {
   return absl::StrCat(TablePrefix(Table::kKernelLinks, name_space_),
                       key.producer, kSeparator, key.kernel, kSeparator,

@@ -2,6 +2,7 @@
 #define TUNEBANK_STORAGE_LINK_TABLE_H_
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -33,6 +34,11 @@ class LinkTable {
   // Takes the place of the entry's earlier finding of that kind.
   void SetFinding(absl::string_view encoded_key, const EntryFinding& finding,
                   Batch& batch) const;
+
+  // Forgets the links to these traces, and the findings from them.
+  absl::Status Forget(const Reader& reader,
+                      const std::set<std::string>& trace_ids,
+                      Batch& batch) const;
 
   // In the order of EntryTable::Scan, whose arguments these are.
   using FindingVisitor = absl::FunctionRef<absl::StatusOr<bool>(

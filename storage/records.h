@@ -19,6 +19,7 @@ namespace tunebank {
 enum class Table : char {
   kAliases = 'a',
   kLatestBundles = 'b',
+  kActs = 'c',
   kDebugRules = 'd',
   kEntries = 'e',
   kFindings = 'f',
@@ -30,6 +31,7 @@ enum class Table : char {
   kTraces = 't',
   kPendingUploads = 'u',
   kBundleVersions = 'v',
+  kWanted = 'w',
   kTracesByOwner = 'x',
 };
 

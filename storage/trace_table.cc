@@ -39,15 +39,29 @@ void TraceTable::Update(const TraceRecord& trace, uint64_t stored_bytes,
 void TraceTable::Put(const TraceRecord& trace, Batch& batch) const {
   v1::TraceInfo info = trace.info();
   info.clear_findings();
-  const auto list_under = [&](const Owner& owner) {
-    batch.Put(Space::kRecords, IndexPrefix(owner) + PositionOf(trace),
-              info.SerializeAsString());
-  };
   batch.Put(Space::kRecords, RecordKey(info.id()), trace.SerializeAsString());
-  list_under(Owner::Anyone());
-  if (info.has_key()) list_under(Owner::OfKey(KeyParts::Of(info.key())));
+  for (std::string& key : IndexKeys(trace))
+    batch.Put(Space::kRecords, std::move(key), info.SerializeAsString());
+}
+
+void TraceTable::Delete(const TraceRecord& trace, Batch& batch) const {
+  batch.Delete(Space::kRecords, RecordKey(trace.info().id()));
+  for (std::string& key : IndexKeys(trace))
+    batch.Delete(Space::kRecords, std::move(key));
+  CountTraces(name_space_, -1, -static_cast<int64_t>(trace.info().size_bytes()),
+              batch);
+}
+
+std::vector<std::string> TraceTable::IndexKeys(const TraceRecord& trace) const {
+  const v1::TraceInfo& info = trace.info();
+  std::vector<std::string> keys = {IndexPrefix(Owner::Anyone())};
+  if (info.has_key())
+    keys.push_back(IndexPrefix(Owner::OfKey(KeyParts::Of(info.key()))));
   if (!info.bundle().empty())
-    list_under(Owner::OfBundle(info.bundle(), info.bundle_version()));
+    keys.push_back(
+        IndexPrefix(Owner::OfBundle(info.bundle(), info.bundle_version())));
+  for (std::string& key : keys) key += PositionOf(trace);
+  return keys;
 }
 
 absl::StatusOr<TraceRecord> TraceTable::Get(const Reader& reader,

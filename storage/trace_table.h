@@ -2,6 +2,7 @@
 #define TUNEBANK_STORAGE_TRACE_TABLE_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -38,12 +39,14 @@ class TraceTable {
 
   explicit TraceTable(absl::string_view name_space) : name_space_(name_space) {}
 
-  // Call it at most once a batch.
   void Add(absl::Span<const TraceRecord> traces, Batch& batch) const;
 
   // For a trace that was stored when it had `stored_bytes`, and has grown.
   void Update(const TraceRecord& trace, uint64_t stored_bytes,
               Batch& batch) const;
+
+  // Leaves its chunks, which belong to its upload.
+  void Delete(const TraceRecord& trace, Batch& batch) const;
 
   // NotFound if there is no such trace.
   absl::StatusOr<TraceRecord> Get(const Reader& reader,
@@ -56,6 +59,7 @@ class TraceTable {
 
  private:
   void Put(const TraceRecord& trace, Batch& batch) const;
+  std::vector<std::string> IndexKeys(const TraceRecord& trace) const;
   std::string RecordKey(absl::string_view id) const;
   std::string IndexPrefix(const Owner& owner) const;
 

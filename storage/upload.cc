@@ -101,6 +101,11 @@ absl::StatusOr<std::string> ReadChunk(const Reader& reader,
   return Decompress(*frame, limits::kMessageBytes);
 }
 
+void ReleaseUpload(absl::string_view upload, Batch& batch) {
+  batch.Put(Space::kRecords, MarkerKey(upload),
+            PendingUpload().SerializeAsString());
+}
+
 absl::Status DeleteExpiredUploads(Engine& engine, absl::Time now) {
   std::vector<std::string> expired;
   RETURN_IF_ERROR(ScanRecords<PendingUpload>(

@@ -68,8 +68,11 @@ class Upload {
 absl::StatusOr<std::string> ReadChunk(const Reader& reader,
                                       absl::string_view upload, uint32_t chunk);
 
+// Gives up a claim, so that DeleteExpiredUploads deletes the chunks.
+void ReleaseUpload(absl::string_view upload, Batch& batch);
+
 // Deletes the unclaimed uploads that had expired by `now`, which are those of
-// a server that crashed.
+// a server that crashed and those that were released.
 absl::Status DeleteExpiredUploads(Engine& engine, absl::Time now);
 
 }  // namespace tunebank

@@ -22,7 +22,7 @@ inline absl::Status At(absl::string_view place, const absl::Status& status) {
 // Whether `status` is an error that the request itself does not explain.
 inline bool IsServersFault(const absl::Status& status) {
   return !status.ok() && !absl::IsInvalidArgument(status) &&
-         !absl::IsNotFound(status);
+         !absl::IsNotFound(status) && !absl::IsFailedPrecondition(status);
 }
 
 }  // namespace tunebank

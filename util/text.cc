@@ -6,9 +6,11 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -34,6 +36,20 @@ bool IsPlainAscii(absl::string_view text) {
 }
 
 bool IsContinuationByte(char c) { return (c & 0xC0) == 0x80; }
+
+// Of the code that `text` starts with, or 0. Buildkite's timestamps are one.
+size_t ColourCodeSize(absl::string_view text) {
+  const bool is_stamp = absl::StartsWith(text, "\033_bk;t=");
+  if (!is_stamp && !absl::StartsWith(text, "\033[")) return 0;
+  size_t last = is_stamp ? 7 : 2;
+  while (last < text.size() && (absl::ascii_isdigit(text[last]) ||
+                                text[last] == ';' || text[last] == '?'))
+    ++last;
+  return last < text.size() && (is_stamp ? text[last] == '\a'
+                                         : absl::ascii_isalpha(text[last]))
+             ? last + 1
+             : 0;
+}
 
 }  // namespace
 
@@ -66,16 +82,28 @@ absl::string_view LineAround(absl::string_view text, size_t position) {
   return text.substr(start, text.find('\n', position) - start);
 }
 
+void ForEachUncoloured(absl::string_view bytes,
+                       absl::FunctionRef<void(absl::string_view)> visit) {
+  for (size_t code = 0;
+       (code = bytes.find('\033', code)) != absl::string_view::npos;) {
+    const size_t size = ColourCodeSize(bytes.substr(code));
+    if (size == 0) {
+      ++code;
+      continue;
+    }
+    visit(bytes.substr(0, code));
+    bytes.remove_prefix(std::exchange(code, 0) + size);
+  }
+  visit(bytes);
+}
+
 std::string WithoutColours(absl::string_view bytes) {
   std::string result;
-  for (size_t code = 0;
-       (code = bytes.find("\033[")) != absl::string_view::npos;) {
-    const size_t last = bytes.find_first_not_of("0123456789;?", code + 2);
-    const bool whole = last < bytes.size() && absl::ascii_isalpha(bytes[last]);
-    result.append(bytes.data(), whole ? code : code + 2);
-    bytes.remove_prefix(whole ? last + 1 : code + 2);
-  }
-  return result.append(bytes.data(), bytes.size());
+  result.reserve(bytes.size());
+  ForEachUncoloured(bytes, [&](absl::string_view part) {
+    result.append(part.data(), part.size());
+  });
+  return result;
 }
 
 absl::Status CheckLine(absl::string_view what, absl::string_view text,

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 
@@ -22,7 +23,12 @@ uint64_t CountLineFeeds(absl::string_view bytes);
 // The line of `text` that holds the byte at `position`, without its line feed.
 absl::string_view LineAround(absl::string_view text, size_t position);
 
-// `bytes` without a terminal's colour and cursor codes.
+// Visits, in order, the parts of `bytes` that are not a terminal's colour and
+// cursor codes.
+void ForEachUncoloured(absl::string_view bytes,
+                       absl::FunctionRef<void(absl::string_view)> visit);
+
+// Those parts, joined.
 std::string WithoutColours(absl::string_view bytes);
 
 // InvalidArgument, naming `what`, unless `text` is UTF-8 of at most `max_bytes`

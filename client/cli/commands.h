@@ -10,7 +10,12 @@ namespace tunebank {
 void DeclarePutAndGet(Command& root);
 void DeclarePush(Command& root);
 void DeclarePull(Command& root);
-void DeclareLsAndShow(Command& root);
+void DeclareLs(Command& root);
+void DeclareShow(Command& root);
+void DeclareWhyAndSuggest(Command& root);
+void DeclareWanted(Command& root);
+void DeclareDiff(Command& root);
+void DeclareActs(Command& root);
 void DeclareRun(Command& root);
 void DeclareDebug(Command& root);
 void DeclareServerInfo(Command& root);

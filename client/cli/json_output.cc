@@ -5,6 +5,7 @@
 
 #include "client/cli/terminal.h"
 #include "client/formats/json_text.h"
+#include "proto/describe.h"
 #include "proto/match.h"
 #include "proto/names.h"
 #include "util/text.h"
@@ -46,6 +47,8 @@ Json ToJson(const v1::BundleInfo& bundle) {
           {"trace_count", bundle.trace_count()},
           {"size_bytes", bundle.size_bytes()},
           {"digest", bundle.digest()},
+          {"revoked_by", bundle.revoked_by()},
+          {"deleted", bundle.deleted_by() != 0},
           {"counts", ToJson(bundle.counts())}};
 }
 
@@ -61,6 +64,75 @@ Json ToJson(const v1::Entry& entry) {
   AddToJson(entry.environment(), object);
   object["winner"] = entry.has_winner() ? ToJson(entry.winner()) : Json();
   if (entry.has_finding()) object["finding"] = ToJson(entry.finding());
+  return object;
+}
+
+Json ToJson(const v1::Act& act) {
+  return {{"act", act.id()},
+          {"what", DescribeAct(act)},
+          {"writer", act.writer()},
+          {"reason", act.reason()},
+          {"date", FormatDate(act.unix_seconds())},
+          {"entries", act.entries()},
+          {"winners_changed", act.winners_changed()},
+          {"undone_by", act.undone_by() == 0 ? Json() : Json(act.undone_by())}};
+}
+
+Json ToJson(const v1::DiffRow& row) {
+  const auto side = [](const v1::DiffRow::Result& result) {
+    Json object;
+    if (result.config().empty()) return object;
+    AddToJson(KeyParts::Of(result.key()), object);
+    AddToJson(result.environment(), object);
+    AddConfigToJson(result.config(), result.time_us(), object);
+    return object;
+  };
+  return {{"change", NameOf(row.change())},
+          {"percent", row.percent()},
+          {"old", side(row.old_result())},
+          {"new", side(row.new_result())}};
+}
+
+Json ToJson(const v1::Explanation& explanation) {
+  Json object = ToJson(explanation.answer());
+  object["entry"] =
+      explanation.has_entry() ? ToJson(explanation.entry()) : Json();
+  object["reasons"] = explanation.reasons();
+  object["candidates"] = Json::array();
+  for (const v1::Candidate& candidate : explanation.candidates())
+    AddToJson(candidate, object["candidates"].emplace_back());
+  object["closest"] = ToJsonArray(explanation.closest());
+  return object;
+}
+
+Json ToJson(const v1::Neighbour& neighbour) {
+  Json object = ToJson(neighbour.entry());
+  object["differences"] = neighbour.differences();
+  object["distance"] = neighbour.distance();
+  return object;
+}
+
+Json ToJson(const v1::Suggestion& suggestion) {
+  Json object;
+  AddConfigToJson(suggestion.config(), 0, object);
+  object["share"] = suggestion.share();
+  object["from"] = ToJson(suggestion.source());
+  return object;
+}
+
+Json ToJson(const v1::Wanted& wanted) {
+  Json object;
+  AddToJson(wanted, object);
+  return object;
+}
+
+Json ToJson(const v1::WinnerChange& change) {
+  Json object;
+  AddToJson(KeyParts::Of(change.key()), object);
+  AddToJson(change.environment(), object);
+  object.update({{"before", nullptr}, {"after", nullptr}});
+  if (change.has_before()) AddToJson(change.before(), object["before"]);
+  if (change.has_after()) AddToJson(change.after(), object["after"]);
   return object;
 }
 
@@ -172,6 +244,9 @@ Json ToJson(const v1::Submission& submission) {
   object["mode"] = NameOf(origin.mode());
   object["date"] = FormatDate(origin.unix_seconds());
   object["writer"] = origin.writer();
+  if (!submission.revoked_by().empty())
+    object["revoked_by"] = submission.revoked_by();
+  if (submission.pinned_by() != 0) object["pinned_by"] = submission.pinned_by();
   if (!origin.bundle().empty()) {
     object["bundle"] = origin.bundle();
     object["version"] = origin.bundle_version();

@@ -27,7 +27,12 @@ void DeclareCommands(Command& root) {
   DeclarePutAndGet(root);
   DeclarePush(root);
   DeclarePull(root);
-  DeclareLsAndShow(root);
+  DeclareLs(root);
+  DeclareShow(root);
+  DeclareWhyAndSuggest(root);
+  DeclareWanted(root);
+  DeclareDiff(root);
+  DeclareActs(root);
   DeclareRun(root);
   Command trace =
       root.AddGroup("trace", "Add, read, search and compare debug logs",

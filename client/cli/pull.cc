@@ -1,18 +1,20 @@
 // The `pull` command.
 
-#include <deque>
-#include <filesystem>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
+#include "client/cli/output_files.h"
 #include "client/cli/remote.h"
 #include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
 #include "client/cpp/bundle_file.h"
 #include "client/formats/registry.h"
+#include "proto/arch.h"
+#include "proto/describe.h"
 #include "proto/names.h"
 #include "util/errors.h"
 #include "util/text.h"
@@ -20,130 +22,173 @@
 namespace tunebank {
 namespace {
 
-// Files in one folder that appear only when all are whole.
-class OutputFolder {
- public:
-  explicit OutputFolder(std::filesystem::path folder)
-      : folder_(std::move(folder)) {}
-
-  absl::Status StartFile(const std::string& relative_path) {
-    RETURN_IF_ERROR(CheckRelativePath(relative_path));
-    if (!files_.empty()) RETURN_IF_ERROR(files_.back().Close());
-    ASSIGN_OR_RETURN(PendingFile file,
-                     PendingFile::Create(folder_ / relative_path));
-    files_.push_back(std::move(file));
-    return absl::OkStatus();
-  }
-
-  absl::Status Append(absl::string_view bytes) {
-    return files_.back().Append(bytes);
-  }
-
-  // Returns how many files there are.
-  absl::StatusOr<size_t> Commit() {
-    for (PendingFile& file : files_) RETURN_IF_ERROR(file.Commit());
-    return files_.size();
-  }
-
- private:
-  std::filesystem::path folder_;
-  std::deque<PendingFile> files_;
+struct PullFlags : CommonFlags {
+  std::string bundle;
+  std::string out;
+  std::string format;
+  Selector::Spec filter;
+  bool traces = false;
+  bool include_revoked = false;
 };
 
 // Streams a bundle's download into the sink that it is given.
 using BundleSource =
     absl::FunctionRef<absl::Status(MessageSink<v1::PullBundleResponse>)>;
 
-// Passes on the parts that belong to files, and not those of traces.
-absl::Status ForEachFilePart(BundleSource source,
-                             MessageSink<v1::BundlePart> sink) {
-  bool in_file = false;
-  return source([&](v1::PullBundleResponse& message) {
-    in_file =
-        message.part().has_file() || (in_file && !message.part().has_trace());
-    return in_file ? sink(*message.mutable_part()) : absl::OkStatus();
-  });
-}
-
-absl::StatusOr<size_t> WriteAsPushed(BundleSource source,
-                                     const std::string& out) {
-  OutputFolder folder(out);
-  RETURN_IF_ERROR(ForEachFilePart(source, [&](v1::BundlePart& part) {
-    return part.has_file() ? folder.StartFile(part.file().path())
-                           : folder.Append(part.data());
+absl::StatusOr<size_t> WriteAsPushed(const PullFlags& flags,
+                                     BundleSource source) {
+  OutputFolder folder(flags.out);
+  int traces = 0;
+  bool is_wanted = false;
+  RETURN_IF_ERROR(source([&](v1::PullBundleResponse& message) {
+    const v1::BundlePart& part = message.part();
+    if (part.file().withheld_rows() != 0 && !flags.include_revoked) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(Printable(part.file().path()), " has ",
+                       FormatCount(part.file().withheld_rows(), "revoked row"),
+                       "; pass --format ", Printable(part.file().format()),
+                       " to leave them out, or --include-revoked"));
+    }
+    is_wanted =
+        part.has_file() || (part.has_trace() ? flags.traces : is_wanted);
+    if (!is_wanted) return absl::OkStatus();
+    if (part.has_file()) return folder.StartFile(part.file().path());
+    if (!part.has_trace()) return folder.Append(part.data());
+    return folder.StartFile(
+        absl::StrCat("traces/", ++traces, "-",
+                     absl::StrReplaceAll(Abbreviated(part.trace(), 200),
+                                         {{"/", "_"}, {"\\", "_"}})));
   }));
   return folder.Commit();
 }
 
 absl::StatusOr<BundleContent> Collect(BundleSource source) {
   BundleContent bundle;
-  RETURN_IF_ERROR(ForEachFilePart(source, [&](v1::BundlePart& part) {
-    if (part.has_file())
-      bundle.files.push_back({part.file().path(), part.file().format()});
-    bundle.files.back().content += part.data();
-    if (!part.has_results()) return absl::OkStatus();
-    return bundle.results.Add(std::move(*part.mutable_results()),
-                              bundle.files.back().path);
+  std::string path;
+  bool is_whole_file = false;
+  RETURN_IF_ERROR(source([&](v1::PullBundleResponse& message) {
+    v1::BundlePart& part = *message.mutable_part();
+    if (part.has_file() || part.has_trace()) {
+      path = part.file().path();
+      // One with revoked rows is written anew, from the rest.
+      is_whole_file = part.has_file() && part.file().withheld_rows() == 0;
+      if (is_whole_file) bundle.files.push_back({path, part.file().format()});
+    }
+    if (is_whole_file) bundle.files.back().content += part.data();
+    return part.has_results()
+               ? bundle.results.Add(std::move(*part.mutable_results()), path)
+               : absl::OkStatus();
   }));
   bundle.results.Sort();
   return bundle;
 }
 
-absl::StatusOr<size_t> WriteAsFormat(BundleSource source, const Format& format,
-                                     const std::string& out) {
-  ASSIGN_OR_RETURN(const BundleContent bundle, Collect(source));
-  ASSIGN_OR_RETURN(const std::vector<BundleFile> files, format.write(bundle));
-  if (files.empty())
-    return BadInput("the bundle has no ", format.name, " results");
-  if (HasResultExtension(out, &format)) {
-    if (files.size() > 1) {
-      return BadInput("the results make ", files.size(),
-                      " files; give --out a folder");
-    }
-    RETURN_IF_ERROR(WriteFile(out, files[0].content));
-    return 1;
-  }
-  OutputFolder folder(out);
-  for (const BundleFile& file : files) {
-    RETURN_IF_ERROR(folder.StartFile(file.path));
-    RETURN_IF_ERROR(folder.Append(file.content));
-  }
-  return folder.Commit();
+absl::StatusOr<size_t> Export(const BundleContent& content,
+                              const Format& format, const std::string& out) {
+  ASSIGN_OR_RETURN(const std::vector<BundleFile> files, format.write(content));
+  return WriteOutput(files, format, out);
 }
 
-struct PullFlags : CommonFlags {
-  std::string bundle;
-  std::string out;
-  std::string format;
-};
+absl::StatusOr<size_t> WriteBundle(const PullFlags& flags,
+                                   BundleSource source) {
+  const Format* format = FindFormat(flags.format);
+  if (format == nullptr) return WriteAsPushed(flags, source);
+  ASSIGN_OR_RETURN(const BundleContent content, Collect(source));
+  return Export(content, *format, flags.out);
+}
 
-CommandResult RunPull(const PullFlags& flags) {
-  ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(flags.bundle));
-  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
-  v1::BundleInfo bundle;
-  const auto source = [&](MessageSink<v1::PullBundleResponse> sink) {
-    return connection->PullBundle(ref, [&](v1::PullBundleResponse& message) {
+// Sets `bundle` too.
+absl::StatusOr<size_t> PullVersion(const PullFlags& flags,
+                                   v1::BundleInfo& bundle) {
+  if (flags.filter != Selector::Spec())
+    return BadInput(
+        "a bundle is pulled whole; a selector is for the current winners");
+  if (flags.traces && !flags.format.empty())
+    return BadInput(
+        "--traces goes with the files as they were pushed, not with --format");
+  const auto note_bundle = [&bundle](MessageSink<v1::PullBundleResponse> sink) {
+    return [&bundle, sink](v1::PullBundleResponse& message) {
       if (message.has_bundle()) bundle = message.bundle();
       return sink(message);
-    });
+    };
   };
-  size_t files = 1;
+  if (IsBundleFile(flags.bundle)) {
+    if (flags.format == kBundleFileFormat)
+      return BadInput("that is a .tunebundle file already");
+    return WriteBundle(flags, [&](MessageSink<v1::PullBundleResponse> sink) {
+      return ReadBundleFile(flags.bundle, note_bundle(sink));
+    });
+  }
+  ASSIGN_OR_RETURN(v1::BundleRef ref, ParseBundleRef(flags.bundle));
+  ref.set_include_revoked(flags.include_revoked);
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   if (flags.format == kBundleFileFormat) {
     ASSIGN_OR_RETURN(bundle, SaveBundleFile(*connection, ref, flags.out));
-  } else if (const Format* format = FindFormat(flags.format)) {
-    ASSIGN_OR_RETURN(files, WriteAsFormat(source, *format, flags.out));
-  } else {
-    ASSIGN_OR_RETURN(files, WriteAsPushed(source, flags.out));
+    return 1;
   }
+  return WriteBundle(flags, [&](MessageSink<v1::PullBundleResponse> sink) {
+    return connection->PullBundle(ref, note_bundle(sink));
+  });
+}
+
+absl::Status AddWinner(const v1::Entry& entry, ResultSet& results) {
+  v1::ResultGroups groups;
+  v1::ResultGroup& group = *groups.add_groups();
+  group.set_producer(entry.key().producer());
+  group.set_kernel(entry.key().kernel());
+  group.set_arch(entry.key().arch());
+  *group.mutable_environment() = entry.environment();
+  v1::ResultGroup::Row& row = *group.add_rows();
+  row.set_signature(entry.key().signature());
+  *row.mutable_measurement() = entry.winner().measurement();
+  return results.Add(std::move(groups), entry.winner().file());
+}
+
+absl::StatusOr<size_t> PullWinners(const PullFlags& flags) {
+  const Format* format = FindFormat(flags.format);
+  if (format == nullptr)
+    return BadInput(
+        "give a bundle, or the --format to write the current winners in");
+  v1::ListEntriesRequest request;
+  *request.mutable_filter() = FilterOf(flags.filter);
+  if (format != &kJsonLinesFormat && flags.filter.producer.empty())
+    request.mutable_filter()->set_producer(std::string(format->name));
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  BundleContent content;
+  absl::Status status;
+  RETURN_IF_ERROR(ForEachPage(
+      *connection, request, [&](const v1::ListEntriesResponse& page) {
+        for (const v1::Entry& entry : page.entries()) {
+          if (entry.has_winner() && entry.key().arch() != kUnknownArch)
+            status.Update(AddWinner(entry, content.results));
+        }
+        return status.ok();
+      }));
+  RETURN_IF_ERROR(status);
+  if (content.results.rows().empty())
+    return absl::NotFoundError("there is no winner for " +
+                               DescribeFilter(request.filter()));
+  content.results.Sort();
+  return Export(content, *format, flags.out);
+}
+
+CommandResult RunPull(const PullFlags& flags) {
+  v1::BundleInfo bundle;
+  ASSIGN_OR_RETURN(const size_t files, flags.bundle.empty()
+                                           ? PullWinners(flags)
+                                           : PullVersion(flags, bundle));
   if (flags.json) {
-    PrintJson({{"bundle", bundle.name()},
-               {"version", bundle.version()},
-               {"files", files},
-               {"out", flags.out}});
+    Json report = flags.bundle.empty() ? Json::object()
+                                       : Json{{"bundle", bundle.name()},
+                                              {"version", bundle.version()}};
+    report.update({{"files", files}, {"out", flags.out}});
+    PrintJson(report);
   } else {
     PrintText(absl::StrCat(
-        "Pulled ", FormatBundleRef(bundle.name(), bundle.version()), " to ",
-        flags.out, " (", FormatCount(files, "file"), ")"));
+        "Pulled ",
+        flags.bundle.empty() ? "the current winners"
+                             : FormatBundleRef(bundle.name(), bundle.version()),
+        " to ", flags.out, " (", FormatCount(files, "file"), ")"));
   }
   return Exit::kDone;
 }
@@ -152,12 +197,16 @@ CommandResult RunPull(const PullFlags& flags) {
 
 void DeclarePull(Command& root) {
   auto [pull, flags] = root.AddCommand(
-      "pull", "Download a bundle's files", RunPull,
+      "pull", "Download a bundle's files, or the current winners as files",
+      RunPull,
       "  tunebank pull nightly --out results\n"
-      "  tunebank pull moe@3 --format vllm --out "
+      "  tunebank pull --format vllm --device 'NVIDIA H200' --out "
       "\"$VLLM_TUNED_CONFIG_FOLDER\"\n"
-      "  tunebank pull nightly --format tunebundle --out nightly.tunebundle");
-  pull.Add("BUNDLE", &flags.bundle, "NAME or NAME@VERSION").Required();
+      "  tunebank pull nightly@3 --format tunebundle --out nightly.tunebundle");
+  pull.Add("BUNDLE", &flags.bundle,
+           "NAME, NAME@VERSION or a .tunebundle file; without it, the current "
+           "winners")
+      .NotEmpty();
   pull.Add("--out", &flags.out,
            "A folder, or a file with the format's extension")
       .NotEmpty()
@@ -168,6 +217,11 @@ void DeclarePull(Command& root) {
   pull.Add("--format", &flags.format,
            "Without it, the files as they were pushed")
       .OneOf(formats);
+  pull.Add("--traces", &flags.traces,
+           "Write the bundle's traces too, into traces/");
+  pull.Add("--include-revoked", &flags.include_revoked,
+           "Even what has been revoked, to look into it");
+  AddSelectorFlags(pull, flags.filter, KeyIs::kOptional);
 }
 
 }  // namespace tunebank

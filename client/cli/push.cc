@@ -1,5 +1,6 @@
 // The `push` command.
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,7 +13,10 @@
 #include "client/cli/remote.h"
 #include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
+#include "client/cpp/bundle_file.h"
+#include "client/formats/archive.h"
 #include "client/formats/registry.h"
+#include "client/formats/wanted_lists.h"
 #include "proto/arch.h"
 #include "proto/describe.h"
 #include "proto/names.h"
@@ -72,6 +76,8 @@ class Pusher {
   // Why each skipped file is bad.
   const std::vector<std::string>& problems() const { return problems_; }
   const std::vector<std::string>& notes() const { return notes_; }
+  // The shapes of the untuned lists among them.
+  const v1::EditWantedRequest& wanted() const { return wanted_; }
 
  private:
   uint64_t TotalBytes() const {
@@ -99,6 +105,8 @@ class Pusher {
       RowWriter trial(discard);
       RETURN_IF_ERROR(Import(*format, file, trial));
     }
+
+    if (file.IsUntunedList()) NoteWanted(file);
 
     v1::BundlePart opening;
     opening.mutable_file()->set_path(source.path_in_bundle);
@@ -128,11 +136,23 @@ class Pusher {
     return absl::OkStatus();
   }
 
+  // A list of shapes is kept in the bundle whatever it holds.
+  void NoteWanted(const InputFile& file) {
+    const absl::StatusOr<std::vector<v1::Wanted>> shapes =
+        ReadWantedList(file, {});
+    if (shapes.ok()) {
+      wanted_.mutable_add()->Add(shapes->begin(), shapes->end());
+    } else {
+      notes_.push_back(absl::StrCat("not added to the wanted list: ",
+                                    shapes.status().message()));
+    }
+  }
+
   absl::Status SendTrace(const std::string& file) {
     v1::BundlePart opening;
     opening.set_trace(TraceName(file));
     Send(opening);
-    return ReadPieces(TracePath(file), [&](absl::string_view bytes) {
+    return ReadUnpacked(TracePath(file), [&](absl::string_view bytes) {
       while (!bytes.empty()) SendPiece(bytes);
       return sending_;
     });
@@ -160,6 +180,7 @@ class Pusher {
   std::optional<MessageSink<v1::BundlePart>> sink_;
   absl::Status sending_;
   v1::BundlePart data_;
+  v1::EditWantedRequest wanted_;
   std::vector<std::string> problems_;
   std::vector<std::string> notes_;
 };
@@ -168,28 +189,72 @@ struct PushReport {
   v1::PushBundleResponse response;
   std::vector<std::string> skipped;
   std::vector<std::string> notes;
+  std::vector<std::string> ignored;
+  int wanted = 0;
 };
 
-absl::StatusOr<PushReport> Push(const PushFlags& flags,
-                                const PushInputs& inputs) {
-  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+v1::PushBundleRequest::Header HeaderFor(const PushFlags& flags,
+                                        const Connection& connection) {
   v1::PushBundleRequest::Header header;
   header.set_name(flags.bundle);
   header.mutable_labels()->insert(flags.labels.begin(), flags.labels.end());
-  *header.mutable_options() = connection->NewWriteOptions(flags.mode);
+  *header.mutable_options() = connection.NewWriteOptions(flags.mode);
   header.set_dry_run(flags.dry_run);
   header.set_keep_secrets(flags.keep_secrets);
+  return header;
+}
+
+// Under its own name and labels, unless the flags give others.
+absl::StatusOr<PushReport> PushBundleFile(const PushFlags& flags) {
+  if (flags.paths.size() > 1 || !flags.traces.empty())
+    return BadInput("a .tunebundle file is pushed by itself");
+  v1::BundleInfo bundle;
+  RETURN_IF_ERROR(
+      ReadBundleFile(flags.paths[0], [&](v1::PullBundleResponse& message) {
+        if (message.has_bundle()) bundle = message.bundle();
+        return absl::OkStatus();
+      }));
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  v1::PushBundleRequest::Header header = HeaderFor(flags, *connection);
+  if (flags.bundle.empty()) header.set_name(bundle.name());
+  header.mutable_labels()->insert(bundle.labels().begin(),
+                                  bundle.labels().end());
+  ASSIGN_OR_RETURN(
+      v1::PushBundleResponse response,
+      connection->PushBundle(header, [&](MessageSink<v1::BundlePart> sink) {
+        return ReadBundleFile(
+            flags.paths[0], [&](v1::PullBundleResponse& message) {
+              return message.has_part() ? sink(*message.mutable_part())
+                                        : absl::OkStatus();
+            });
+      }));
+  return PushReport{std::move(response)};
+}
+
+absl::StatusOr<PushReport> PushFiles(const PushFlags& flags) {
+  if (flags.bundle.empty()) return BadInput("--bundle is required");
+  ASSIGN_OR_RETURN(const PushInputs inputs,
+                   PushInputs::Find(flags.paths, FindFormat(flags.format)));
+  if (inputs.files.empty())
+    return BadInput("there is no result file in ",
+                    absl::StrJoin(flags.paths, " or "));
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  const v1::PushBundleRequest::Header header = HeaderFor(flags, *connection);
   Pusher pusher(flags, inputs);
   ASSIGN_OR_RETURN(
       v1::PushBundleResponse response,
       connection->PushBundle(header, [&](MessageSink<v1::BundlePart> sink) {
         return pusher.Produce(sink);
       }));
-  return PushReport{std::move(response), pusher.problems(), pusher.notes()};
+  if (!flags.dry_run && !pusher.wanted().add().empty()) {
+    RETURN_IF_ERROR(At("the bundle was pushed, but not its wanted shapes",
+                       connection->Call(pusher.wanted()).status()));
+  }
+  return PushReport{std::move(response), pusher.problems(), pusher.notes(),
+                    inputs.ignored, pusher.wanted().add_size()};
 }
 
-void PrintPushReport(const PushFlags& flags, const PushInputs& inputs,
-                     const PushReport& report) {
+void PrintPushReport(const PushFlags& flags, const PushReport& report) {
   const v1::BundleInfo& bundle = report.response.bundle();
   const v1::Counts& counts = report.response.counts();
   for (const std::string& problem : report.skipped)
@@ -201,16 +266,17 @@ void PrintPushReport(const PushFlags& flags, const PushInputs& inputs,
                    {"dry_run", flags.dry_run},
                    {"files", bundle.file_count()}};
     object.update(ToJson(counts));
-    object.update({{"skipped", report.skipped},
-                   {"ignored", inputs.ignored},
+    object.update({{"wanted", report.wanted},
+                   {"skipped", report.skipped},
+                   {"ignored", report.ignored},
                    {"notes", report.notes}});
     return PrintJson(object);
   }
   for (const std::string& note : report.notes) PrintNote(note);
-  if (!inputs.ignored.empty()) {
+  if (!report.ignored.empty()) {
     PrintNote(
-        absl::StrCat("ignored ", FormatCount(inputs.ignored.size(), "file"),
-                     " of other kinds, such as ", inputs.ignored.front()));
+        absl::StrCat("ignored ", FormatCount(report.ignored.size(), "file"),
+                     " of other kinds, such as ", report.ignored.front()));
   }
   PrintText(absl::StrCat(flags.dry_run ? "Dry run, nothing stored. " : "",
                          !report.response.new_version()
@@ -222,22 +288,23 @@ void PrintPushReport(const PushFlags& flags, const PushInputs& inputs,
                          FormatCount(bundle.trace_count(), "trace"), ", ",
                          FormatBytes(bundle.size_bytes()), ")"));
   PrintText(DescribeCounts(counts));
+  if (report.wanted != 0)
+    PrintText(FormatCount(report.wanted, "shape") + " for the wanted list");
 }
 
 CommandResult RunPush(const PushFlags& flags) {
-  RETURN_IF_ERROR(CheckName("bundle", flags.bundle));
+  if (!flags.bundle.empty()) RETURN_IF_ERROR(CheckName("bundle", flags.bundle));
   if (!flags.arch.empty()) RETURN_IF_ERROR(ParseTarget(flags.arch).status());
   for (const auto& [name, value] : flags.labels) {
     RETURN_IF_ERROR(CheckLabel(name, value));
   }
-  ASSIGN_OR_RETURN(const PushInputs inputs,
-                   PushInputs::Find(flags.paths, FindFormat(flags.format)));
-  if (inputs.files.empty()) {
-    return BadInput("there is no result file in ",
-                    absl::StrJoin(flags.paths, " or "));
-  }
-  ASSIGN_OR_RETURN(const PushReport report, Push(flags, inputs));
-  PrintPushReport(flags, inputs, report);
+  const bool has_bundle_file = std::any_of(
+      flags.paths.begin(), flags.paths.end(), [](const std::string& path) {
+        return path.ends_with(kBundleFileFormat);
+      });
+  ASSIGN_OR_RETURN(const PushReport report,
+                   has_bundle_file ? PushBundleFile(flags) : PushFiles(flags));
+  PrintPushReport(flags, report);
   return Exit::kDone;
 }
 
@@ -249,8 +316,12 @@ void DeclarePush(Command& root) {
       "  tunebank push aiter/configs --bundle aiter --label commit=4f2a9c1\n"
       "  tunebank push tunableop_results0.csv --bundle nightly --trace "
       "job.log");
-  push.Add("PATH", &flags.paths, "Files, or folders of them").Required();
-  push.Add("--bundle", &flags.bundle, "The bundle's name").Required();
+  push.Add("PATH", &flags.paths,
+           "Files, folders or archives of them, or one .tunebundle file")
+      .Required();
+  push.Add("--bundle", &flags.bundle,
+           "The bundle's name, which a .tunebundle file has already")
+      .NotEmpty();
   push.Add("--format", &flags.format, "For files that do not tell their own")
       .OneOf(FormatNames());
   push.Add("--arch", &flags.arch, "For rows that do not tell their own");

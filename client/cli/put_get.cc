@@ -84,8 +84,7 @@ absl::StatusOr<v1::Answer> FindAnswer(const GetFlags& flags,
                                       const Selector& selector) {
   const Fallback fallback =
       flags.fallback ? Fallback::kAllow : Fallback::kRefuse;
-  if (flags.bundle.starts_with('/') || flags.bundle.starts_with('.') ||
-      absl::EndsWith(flags.bundle, absl::StrCat(".", kBundleFileFormat))) {
+  if (IsBundleFile(flags.bundle)) {
     ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Open(flags.bundle));
     return bundle.Lookup(selector, fallback);
   }

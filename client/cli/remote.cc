@@ -3,15 +3,17 @@
 #include <filesystem>
 
 #include "client/cli/terminal.h"
+#include "client/formats/archive.h"
 #include "proto/arch.h"
 #include "util/files.h"
 #include "util/text.h"
 
 namespace tunebank {
 
-absl::StatusOr<std::unique_ptr<Connection>> ConnectToServer() {
+absl::StatusOr<std::unique_ptr<Connection>> ConnectToServer(
+    const Connection::Timeouts& timeouts) {
   ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::FromEnvironment());
-  return Connection::Open(endpoint, {});
+  return Connection::Open(endpoint, timeouts);
 }
 
 absl::StatusOr<v1::TraceInfo> GetTrace(Connection& connection,
@@ -40,7 +42,7 @@ absl::StatusOr<v1::TraceInfo> UploadTrace(Connection& connection,
   if (header.name().empty()) header.set_name(TraceName(file));
   ProgressBar progress(FileSize(TracePath(file)));
   return connection.AddTrace(header, [&](ByteSink send) {
-    return ReadPieces(TracePath(file), [&](absl::string_view piece) {
+    return ReadUnpacked(TracePath(file), [&](absl::string_view piece) {
       progress.Advance(piece.size());
       return send(piece);
     });
@@ -52,7 +54,7 @@ std::string TracePath(const std::string& file) {
 }
 
 std::string TraceName(const std::string& file) {
-  return Printable(std::filesystem::path(TracePath(file)).filename().string());
+  return Printable(UnpackedName(TracePath(file)).filename().string());
 }
 
 }  // namespace tunebank

@@ -15,7 +15,11 @@
 namespace tunebank {
 
 // To the server that the environment names.
-absl::StatusOr<std::unique_ptr<Connection>> ConnectToServer();
+absl::StatusOr<std::unique_ptr<Connection>> ConnectToServer(
+    const Connection::Timeouts& timeouts = {});
+
+// For a call that may have to read or rewrite much of the store.
+inline constexpr Connection::Timeouts kLongCall = {.call = absl::Minutes(30)};
 
 // Calls a listing page by page, until `visit(response)` returns false.
 template <typename Request, typename Visitor>

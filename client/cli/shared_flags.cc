@@ -2,8 +2,13 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
+#include "proto/signature.h"
+#include "util/errors.h"
 #include "util/status_macros.h"
+#include "util/text.h"
 
 namespace tunebank {
 namespace {
@@ -49,7 +54,40 @@ v1::EntryFilter FilterOf(const Selector::Spec& spec) {
   filter.set_arch(spec.arch);
   filter.set_device(spec.device);
   filter.set_compute_units(spec.compute_units);
+  for (const auto* facts : {&spec.toolchain, &spec.required}) {
+    for (const auto& [name, value] : *facts) {
+      v1::Fact& fact = *filter.add_facts();
+      fact.set_name(name);
+      fact.set_value(value);
+    }
+  }
   return filter;
+}
+
+absl::StatusOr<v1::EntryFilter> ParseHardware(const std::string& text) {
+  ASSIGN_OR_RETURN(
+      const Fields fields,
+      ParseFields(absl::StrContains(text, '=') ? text : "arch=" + text));
+  v1::EntryFilter filter;
+  for (const auto& [name, value] : fields) {
+    uint32_t units = 0;
+    if (name == "arch") {
+      filter.set_arch(value);
+    } else if (name == "device") {
+      filter.set_device(value);
+    } else if (name == "units" && absl::SimpleAtoi(value, &units)) {
+      filter.set_compute_units(units);
+    } else {
+      return BadInput(Quoted(text),
+                      " is not like arch=gfx1250,device=NAME,units=96");
+    }
+  }
+  return filter;
+}
+
+bool IsBundleFile(const std::string& text) {
+  return text.starts_with('/') || text.starts_with('.') ||
+         text.ends_with(absl::StrCat(".", kBundleFileFormat));
 }
 
 void AddModeFlag(Command& command, v1::Mode& mode) {

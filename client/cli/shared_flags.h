@@ -26,6 +26,12 @@ void AddSelectorFlags(Command& command, Selector::Spec& spec,
 // What the key flags select, where each is optional.
 v1::EntryFilter FilterOf(const Selector::Spec& spec);
 
+// Reads an arch, or "arch=A,device=NAME,units=N" with any of those.
+absl::StatusOr<v1::EntryFilter> ParseHardware(const std::string& text);
+
+// Whether an argument that names a bundle names a file.
+bool IsBundleFile(const std::string& text);
+
 void AddModeFlag(Command& command, v1::Mode& mode);
 void AddLimitFlag(Command& command, std::optional<uint64_t>& limit);
 void AddFindingFlag(Command& command, v1::FindingKind& kind);

@@ -21,8 +21,8 @@ class Subprocess {
   Subprocess();
 
   // Runs `command` to its end, and returns its wait status. Its output goes to
-  // ours at once, and to `lines` in whole lines. NotFound or PermissionDenied
-  // if it cannot start.
+  // ours at once, and to `lines` at each line's end or return. NotFound or
+  // PermissionDenied if it cannot start.
   absl::StatusOr<int> Run(std::vector<std::string> command,
                           const Variables& variables,
                           absl::FunctionRef<void(absl::string_view)> lines);

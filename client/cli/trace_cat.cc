@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <deque>
 #include <map>
 #include <string>
 #include <utility>
@@ -35,10 +36,10 @@ struct CatFlags : CommonFlags {
   std::string val;
   bool events = false;
 
-  bool NeedsParsing() const {
-    return events || severity != v1::SEVERITY_NONE || !where.empty() ||
-           !val.empty();
+  bool Filters() const {
+    return severity != v1::SEVERITY_NONE || !where.empty() || !val.empty();
   }
+  bool NeedsParsing() const { return events || Filters(); }
 };
 
 // Lines or bytes, counting from 0.
@@ -95,18 +96,27 @@ class TracePrinter {
     request.set_severity(flags_.severity);
     request.mutable_fields()->insert(flags_.where.begin(), flags_.where.end());
     if (!flags_.val.empty()) (*request.mutable_fields())["val"] = flags_.val;
-    return connection_.ReadEvents(request, [&](const v1::TraceLines& message) {
-      for (const v1::TraceLine& line : message.lines()) {
-        if (flags_.json) {
-          array_.Add(ToJson(line));
-          continue;
-        }
-        PrintLogLine(absl::StrCat(line.number(), ":"), line.text(), line.cut());
-        if (flags_.events && line.has_event())
-          PrintText("    " + JsonText(ToJson(line.event())));
-      }
-      return absl::OkStatus();
-    });
+    const std::optional<uint64_t> tail = std::exchange(tail_, std::nullopt);
+    std::deque<v1::TraceLine> last_lines;
+    RETURN_IF_ERROR(
+        connection_.ReadEvents(request, [&](const v1::TraceLines& message) {
+          for (const v1::TraceLine& line : message.lines()) {
+            last_lines.push_back(line);
+            if (last_lines.size() <= tail.value_or(0)) continue;
+            if (!tail.has_value()) PrintEvent(line);
+            last_lines.pop_front();
+          }
+          return absl::OkStatus();
+        }));
+    for (const v1::TraceLine& line : last_lines) PrintEvent(line);
+    return absl::OkStatus();
+  }
+
+  void PrintEvent(const v1::TraceLine& line) {
+    if (flags_.json) return array_.Add(ToJson(line));
+    PrintLogLine(absl::StrCat(line.number(), ":"), line.text(), line.cut());
+    if (flags_.events && line.has_event())
+      PrintText("    " + JsonText(ToJson(line.event())));
   }
 
   absl::Status PrintRaw(Span span) {
@@ -142,6 +152,7 @@ class TracePrinter {
   const CatFlags& flags_;
   Connection& connection_;
   const std::string id_;
+  std::optional<uint64_t> tail_ = flags_.tail;  // For the first part only.
   JsonArrayPrinter array_;
   std::string held_;  // All the text for JSON; else an unfinished line.
 };
@@ -154,7 +165,7 @@ CommandResult RunTraceCat(const CatFlags& flags) {
     return BadInput("--bytes does not go with a filter; use --lines");
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(v1::TraceInfo trace, GetTrace(*connection, flags.id));
-  if (flags.tail.has_value())
+  if (flags.tail.has_value() && !flags.Filters())
     span.start = trace.line_count() - std::min(*flags.tail, trace.line_count());
 
   TracePrinter printer(flags, *connection, trace.id());
@@ -190,7 +201,7 @@ void DeclareTraceCat(Command& trace) {
   const Flag bytes = cat.Add("--bytes", &flags.bytes, "The same, in bytes")
                          .Takes("FIRST:LAST")
                          .Excludes(lines);
-  cat.Add("--tail", &flags.tail, "Only the last lines")
+  cat.Add("--tail", &flags.tail, "Only the last of the lines asked for")
       .Excludes(lines)
       .Excludes(bytes);
   cat.Add("-f,--follow", &flags.follow, "Go on printing until the trace ends");

@@ -75,7 +75,7 @@ CommandResult RunTraceDiff(const TraceDiffFlags& flags) {
   v1::DiffTracesRequest request;
   request.set_old_id(flags.old_id);
   request.set_new_id(flags.new_id);
-  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer(kLongCall));
   ASSIGN_OR_RETURN(const v1::TraceDiff diff, connection->Call(request));
   if (flags.json) {
     PrintJson(ToJson(diff));

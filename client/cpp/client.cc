@@ -85,6 +85,23 @@ absl::StatusOr<v1::PutResponse> Client::Put(const Selector& selector,
   });
 }
 
+absl::StatusOr<v1::Suggestions> Client::Suggest(const Selector& selector,
+                                                uint32_t limit) {
+  v1::SuggestRequest request;
+  selector.AddTo(request);
+  request.set_limit(limit);
+  return Guarded<v1::Suggestions>(
+      [&](Connection& connection) { return connection.Call(request); });
+}
+
+absl::StatusOr<v1::Explanation> Client::Explain(const Selector& selector) {
+  v1::ExplainRequest request;
+  selector.AddTo(request);
+  request.set_allow_fallback(options_.fallback == Fallback::kAllow);
+  return Guarded<v1::Explanation>(
+      [&](Connection& connection) { return connection.Call(request); });
+}
+
 absl::StatusOr<Bundle> Client::FetchBundle(absl::string_view ref) {
   ASSIGN_OR_RETURN(const v1::BundleRef parsed, ParseBundleRef(ref));
   return Guarded<Bundle>([&](Connection& connection) {

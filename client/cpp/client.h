@@ -69,6 +69,13 @@ class Client {
                                       v1::Measurement measurement,
                                       v1::Mode mode = v1::MODE_KEEP);
 
+  // Configs to benchmark first, from the winners of similar entries.
+  absl::StatusOr<v1::Suggestions> Suggest(const Selector& selector,
+                                          uint32_t limit = 8);
+
+  // Why a lookup hits or misses.
+  absl::StatusOr<v1::Explanation> Explain(const Selector& selector);
+
   // `ref` is "NAME" or "NAME@VERSION". NotFound if there is no such version.
   absl::StatusOr<Bundle> FetchBundle(absl::string_view ref);
 

@@ -267,6 +267,31 @@ absl::StatusOr<v1::DebugRules> Connection::Call(
   return channel_->Unary(&Stub::ListDebugRules, request);
 }
 
+absl::StatusOr<v1::Explanation> Connection::Call(
+    const v1::ExplainRequest& request) {
+  return channel_->Unary(&Stub::Explain, request);
+}
+
+absl::StatusOr<v1::Suggestions> Connection::Call(
+    const v1::SuggestRequest& request) {
+  return channel_->Unary(&Stub::Suggest, request);
+}
+
+absl::StatusOr<v1::EditWantedResponse> Connection::Call(
+    const v1::EditWantedRequest& request) {
+  return channel_->Unary(&Stub::EditWanted, request);
+}
+
+absl::StatusOr<v1::PerformActResponse> Connection::Call(
+    const v1::PerformActRequest& request) {
+  return channel_->Unary(&Stub::PerformAct, request);
+}
+
+absl::StatusOr<v1::ListActsResponse> Connection::Call(
+    const v1::ListActsRequest& request) {
+  return channel_->Unary(&Stub::ListActs, request);
+}
+
 absl::StatusOr<v1::LeaseResponse> Connection::Call(
     const v1::LeaseRequest& request) {
   return channel_->Unary(&Stub::Lease, request);
@@ -356,6 +381,18 @@ absl::Status Connection::SearchTraces(const v1::SearchTracesRequest& request,
                                       MessageSink<v1::TraceLines> sink) {
   return channel_->Download(&Stub::SearchTraces, request,
                             channel_->timeouts().transfer, sink);
+}
+
+absl::Status Connection::ListWanted(const v1::ListWantedRequest& request,
+                                    MessageSink<v1::WantedList> sink) {
+  return channel_->Download(&Stub::ListWanted, request,
+                            channel_->timeouts().transfer, sink);
+}
+
+absl::Status Connection::Diff(const v1::DiffRequest& request,
+                              MessageSink<v1::DiffRows> sink) {
+  return channel_->Download(&Stub::Diff, request, channel_->timeouts().transfer,
+                            sink);
 }
 
 }  // namespace tunebank

@@ -66,6 +66,13 @@ class Connection {
   absl::StatusOr<v1::DebugRules> Call(
       const v1::RemoveDebugRulesRequest& request);
   absl::StatusOr<v1::DebugRules> Call(const v1::ListDebugRulesRequest& request);
+  absl::StatusOr<v1::Explanation> Call(const v1::ExplainRequest& request);
+  absl::StatusOr<v1::Suggestions> Call(const v1::SuggestRequest& request);
+  absl::StatusOr<v1::EditWantedResponse> Call(
+      const v1::EditWantedRequest& request);
+  absl::StatusOr<v1::PerformActResponse> Call(
+      const v1::PerformActRequest& request);
+  absl::StatusOr<v1::ListActsResponse> Call(const v1::ListActsRequest& request);
   absl::StatusOr<v1::LeaseResponse> Call(const v1::LeaseRequest& request);
   absl::StatusOr<v1::Access> Call(const v1::GetAccessRequest& request);
   absl::StatusOr<v1::Stats> Call(const v1::GetStatsRequest& request);
@@ -91,6 +98,10 @@ class Connection {
                           MessageSink<v1::TraceLines> sink);
   absl::Status SearchTraces(const v1::SearchTracesRequest& request,
                             MessageSink<v1::TraceLines> sink);
+  absl::Status ListWanted(const v1::ListWantedRequest& request,
+                          MessageSink<v1::WantedList> sink);
+  absl::Status Diff(const v1::DiffRequest& request,
+                    MessageSink<v1::DiffRows> sink);
 
  private:
   class Channel;

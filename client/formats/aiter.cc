@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/formats/aiter_schema.h"
 #include "client/formats/csv_table.h"
@@ -72,7 +73,8 @@ class AiterReader {
     for (const auto& [name, column] : ordered_) {
       RETURN_IF_ERROR(ReadCell(name, column.role, row.Cell(column.place)));
     }
-    if (config_.empty()) return BadInput("the row has no config");
+    if (config_.empty() && !rows_.shapes_only())
+      return BadInput("the row has no config");
     config_ += '}';
     RETURN_IF_ERROR(StartGroupIfNew());
 
@@ -212,8 +214,8 @@ bool RecognizesAiter(const InputFile& file) {
 }
 
 absl::Status ReadAiter(const InputFile& file, RowWriter& rows) {
-  if (file.IsUntunedList()) return SkipUntunedList(rows);
-  const AiterFamily* family = AiterFamily::InFileName(file.LowerCaseName());
+  const AiterFamily* family = AiterFamily::InFileName(
+      absl::StrReplaceAll(file.LowerCaseName(), {{"untuned", "tuned"}}));
   if (family == nullptr) {
     return file.Refuse(
         absl::StrCat("only its name can tell an AITER table's op family, and "
@@ -333,12 +335,11 @@ absl::StatusOr<std::vector<BundleFile>> WriteAiter(
     const BundleContent& bundle) {
   // AITER merges a family's files, and stops if two of their rows share a key.
   std::map<absl::string_view, AiterTable> tables;
-  for (const ResultRow* row :
-       WinnersBySlot(bundle, kAiterFormat, Slots::kAddedOnly,
-                     [](const ResultRow&each, bool /*native*/) {
-                       return absl::StrCat(each.key, "\n",
-                                           each.environment->effective_units());
-                     })) {
+  for (const ResultRow* row : WinnersBySlot(
+           bundle, kAiterFormat, Slots::kAddedOnly, [](const ResultRow& each) {
+             return absl::StrCat(each.key, "\n",
+                                 each.environment->effective_units());
+           })) {
     const absl::string_view kernel = KeyParts::Decode(row->key).kernel;
     const AiterFamily* family = AiterFamily::InFileName(kernel);
     if (family == nullptr || family->name != kernel) {
@@ -349,10 +350,14 @@ absl::StatusOr<std::vector<BundleFile>> WriteAiter(
     RETURN_IF_ERROR(AtRow(*row, table.Add(*row)));
   }
   std::vector<BundleFile> files = NativeFiles(bundle, kAiterFormat);
+  const bool stands_alone = files.empty();
   for (auto& [kernel, table] : tables) {
     ASSIGN_OR_RETURN(std::string text, table.Text());
     files.push_back(
-        {.path = UnusedPath(files, absl::StrCat(kernel, "_tunebank"), ".csv"),
+        {.path =
+             stands_alone
+                 ? absl::StrCat(kernel, ".csv")
+                 : UnusedPath(files, absl::StrCat(kernel, "_tunebank"), ".csv"),
          .content = std::move(text)});
   }
   return files;

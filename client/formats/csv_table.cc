@@ -171,4 +171,15 @@ absl::Status AppendCsvRow(const std::vector<std::string>& cells,
   return absl::OkStatus();
 }
 
+absl::Status AppendUnquotedCsvRow(const std::vector<std::string>& cells,
+                                  std::string& out) {
+  for (const std::string& cell : cells) {
+    if (cell.find_first_of(",\"") != std::string::npos) {
+      return BadInput(Quoted(cell),
+                      " has a comma or a quote, which TunableOp cannot read");
+    }
+  }
+  return AppendCsvRow(cells, out);
+}
+
 }  // namespace tunebank

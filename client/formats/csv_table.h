@@ -55,6 +55,10 @@ absl::StatusOr<double> ParseTimeCell(absl::string_view cell);
 absl::Status AppendCsvRow(const std::vector<std::string>& cells,
                           std::string& out);
 
+// The same for TunableOp, which reads no quotes.
+absl::Status AppendUnquotedCsvRow(const std::vector<std::string>& cells,
+                                  std::string& out);
+
 }  // namespace tunebank
 
 #endif  // TUNEBANK_CLIENT_FORMATS_CSV_TABLE_H_

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "proto/measurement.h"
+#include "proto/signature.h"
 #include "util/errors.h"
 
 namespace tunebank {
@@ -31,13 +32,12 @@ std::vector<const ResultRow*> WinnersBySlot(const BundleContent& bundle,
     if (KeyParts::Decode(entry.front().key).producer != format.name) continue;
     for (const ResultRow& row : entry) {
       if (slots == Slots::kAddedOnly && native_paths.contains(*row.file)) {
-        filled.insert(slot_of(row, true));
+        filled.insert(slot_of(row));
       }
     }
     const ResultRow* best = BestRow(entry);
     if (best == nullptr) continue;
-    const ResultRow*& winner =
-        winners[slot_of(*best, native_paths.contains(*best->file))];
+    const ResultRow*& winner = winners[slot_of(*best)];
     if (winner == nullptr ||
         RanksBefore(*best->measurement, *winner->measurement)) {
       winner = best;
@@ -70,6 +70,14 @@ std::string UnusedPath(const std::vector<BundleFile>& files,
   }
 }
 
+std::string SignatureField(const ResultRow& row, absl::string_view name) {
+  for (auto& [field, value] :
+       ParseFields(KeyParts::Decode(row.key).signature).value_or(Fields())) {
+    if (field == name) return std::move(value);
+  }
+  return "";
+}
+
 absl::Status CheckNothingRequired(const ResultRow& row) {
   for (const v1::Fact& fact : row.environment->proto().facts()) {
     if (fact.required()) {
@@ -81,6 +89,7 @@ absl::Status CheckNothingRequired(const ResultRow& row) {
 }
 
 absl::Status AtRow(const ResultRow& row, const absl::Status& status) {
+  if (row.file->empty()) return At(Describe(KeyParts::Decode(row.key)), status);
   if (status.ok()) return status;
   return At(absl::StrCat(*row.file, ":", row.measurement->line()), status);
 }

@@ -16,14 +16,12 @@ namespace tunebank {
 // Sorts rows by file, and within a file as it had them.
 void SortAsPushed(std::vector<const ResultRow*>& rows);
 
-// Names the one place in a format's files that a row would fill. `native` says
-// whether the row was pushed in that format.
-using SlotOf =
-    absl::FunctionRef<std::string(const ResultRow& row, bool native)>;
+// Names the one place in a format's files that a row would fill.
+using SlotOf = absl::FunctionRef<std::string(const ResultRow& row)>;
 
 // The best winner for each slot among the rows whose producer is `format`,
-// sorted as pushed. With kAddedOnly, slots that a native row fills are left
-// out.
+// sorted as pushed. With kAddedOnly, slots that a row of NativeFiles fills are
+// left out.
 enum class Slots { kAll, kAddedOnly };
 std::vector<const ResultRow*> WinnersBySlot(const BundleContent& bundle,
                                             const Format& format, Slots slots,
@@ -36,6 +34,9 @@ std::vector<BundleFile> NativeFiles(const BundleContent& bundle,
 // `stem`, the lowest number and `extension`, such that no file has that path.
 std::string UnusedPath(const std::vector<BundleFile>& files,
                        absl::string_view stem, absl::string_view extension);
+
+// The value of a field of the row's signature, or empty.
+std::string SignatureField(const ResultRow& row, absl::string_view name);
 
 // InvalidArgument if the row has a required fact, which the file would lose.
 absl::Status CheckNothingRequired(const ResultRow& row);

@@ -19,12 +19,8 @@ std::string InputFile::LowerCaseName() const {
 }
 
 bool InputFile::IsUntunedList() const {
-  return absl::StrContains(LowerCaseName(), "untuned");
-}
-
-absl::Status SkipUntunedList(RowWriter& rows) {
-  rows.Note("lists shapes to tune, not results");
-  return absl::OkStatus();
+  return absl::StrContains(LowerCaseName(), "untuned") &&
+         absl::EndsWith(LowerCaseName(), ".csv");
 }
 
 }  // namespace tunebank

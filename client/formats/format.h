@@ -34,19 +34,16 @@ struct InputFile {
   std::string default_arch;  // For rows that state none. May be empty.
 };
 
-// What an importer does with such a list: it says so.
-absl::Status SkipUntunedList(RowWriter& rows);
-
 struct BundleFile {
   std::string path;  // Relative.
   std::string format;
   std::string content;
 };
 
-// A whole bundle, to export.
+// A whole bundle, or some winners, to export.
 struct BundleContent {
-  std::vector<BundleFile> files;
-  ResultSet results;  // Sorted.
+  std::vector<BundleFile> files;  // Those that may be written as they are.
+  ResultSet results;              // Sorted.
 };
 
 struct Format {
@@ -64,10 +61,19 @@ struct Format {
   // The files that this format's consumer loads. InvalidArgument if a row
   // cannot be written in it without changing its meaning.
   absl::StatusOr<std::vector<BundleFile>> (*write)(const BundleContent& bundle);
+
+  // Whether a file without that extension may be in this format too.
+  bool (*also_named)(const std::filesystem::path& path) = nullptr;
+  // Then `read` gets any bytes.
+  bool is_binary = false;
 };
 
 extern const Format kAiterFormat;
+extern const Format kAitemplateFormat;
+extern const Format kAiterTritonFormat;
+extern const Format kInductorFormat;
 extern const Format kJsonLinesFormat;
+extern const Format kTritonFormat;
 extern const Format kSglangFormat;
 extern const Format kTunableOpFormat;
 extern const Format kVllmFormat;

@@ -181,6 +181,9 @@ absl::Status ReadJsonLine(simdjson::dom::parser& parser, absl::string_view text,
   JsonRow row;
   RETURN_IF_ERROR(
       ForEachMember(object, [&](absl::string_view name, element value) {
+        if (rows.shapes_only() &&
+            (name == "misses" || name == "last_miss" || name == "listed"))
+          return absl::OkStatus();
         return row.ReadField(absl::AsciiStrToLower(name), value);
       }));
   row.measurement.set_line(line);

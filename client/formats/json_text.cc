@@ -92,6 +92,19 @@ void AddToJson(const v1::Measurement& measurement,
   if (!measurement.notes().empty()) object["notes"] = measurement.notes();
 }
 
+void AddToJson(const v1::Candidate& candidate, nlohmann::ordered_json& object) {
+  AddTrialToJson(candidate, object);
+}
+
+void AddToJson(const v1::Wanted& wanted, nlohmann::ordered_json& object) {
+  AddToJson(KeyParts::Of(wanted.key()), object);
+  AddToJson(wanted.environment(), object);
+  object["misses"] = wanted.misses();
+  if (wanted.misses() != 0)
+    object["last_miss"] = FormatDate(wanted.last_miss_unix_seconds());
+  if (wanted.listed()) object["listed"] = true;
+}
+
 void AddConfigToJson(const std::string& config, double time_us,
                      nlohmann::ordered_json& object) {
   if (IsUtf8(config)) {

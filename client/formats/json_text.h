@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "proto/key.h"
+#include "tunebank/v1/advice.pb.h"
 #include "tunebank/v1/model.pb.h"
 
 namespace tunebank {
@@ -36,6 +37,8 @@ void AddToJson(const v1::Environment& environment,
                nlohmann::ordered_json& object);
 void AddToJson(const v1::Measurement& measurement,
                nlohmann::ordered_json& object);
+void AddToJson(const v1::Candidate& candidate, nlohmann::ordered_json& object);
+void AddToJson(const v1::Wanted& wanted, nlohmann::ordered_json& object);
 
 // Adds "config" or, if the bytes are not UTF-8, "config_base64"; and "time_us".
 void AddConfigToJson(const std::string& config, double time_us,

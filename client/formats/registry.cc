@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "client/formats/triton_cache.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
@@ -14,9 +15,16 @@
 namespace tunebank {
 namespace {
 
-constexpr const Format* kFormats[] = {&kAiterFormat, &kJsonLinesFormat,
-                                      &kSglangFormat, &kTunableOpFormat,
-                                      &kVllmFormat};
+// Those with the surest marks first.
+constexpr const Format* kFormats[] = {
+    &kAiterFormat,  &kAitemplateFormat,  &kJsonLinesFormat,
+    &kSglangFormat, &kTritonFormat,      &kTunableOpFormat,
+    &kVllmFormat,   &kAiterTritonFormat, &kInductorFormat};
+
+bool IsNamedLike(const Format& format, const std::filesystem::path& path) {
+  return absl::EqualsIgnoreCase(path.extension().string(), format.extension) ||
+         (format.also_named != nullptr && format.also_named(path));
+}
 
 absl::Status CheckEncoding(const InputFile& file) {
   const auto is_text = [](absl::string_view bytes) {
@@ -37,6 +45,7 @@ absl::Status CheckEncoding(const InputFile& file) {
 std::vector<std::string> FormatNames() {
   std::vector<std::string> names;
   for (const Format* format : kFormats) names.emplace_back(format->name);
+  std::sort(names.begin(), names.end());
   return names;
 }
 
@@ -47,26 +56,28 @@ const Format* FindFormat(absl::string_view name) {
   return nullptr;
 }
 
-bool HasResultExtension(const std::filesystem::path& path,
+bool IsNamedLikeResults(const std::filesystem::path& path,
                         const Format* format) {
+  if (IsCacheHash(path.parent_path().filename().string()) &&
+      path.extension() == ".json" && !kTritonFormat.recognizes({path}))
+    return false;
   return std::any_of(std::begin(kFormats), std::end(kFormats),
                      [&](const Format* each) {
                        return (format == nullptr || format == each) &&
-                              absl::EqualsIgnoreCase(path.extension().string(),
-                                                     each->extension);
+                              IsNamedLike(*each, path);
                      });
 }
 
 absl::StatusOr<const Format*> RecognizeFormat(const InputFile& file) {
   for (const Format* format : kFormats) {
-    if (HasResultExtension(file.path, format) && format->recognizes(file))
+    if (IsNamedLike(*format, file.path) && format->recognizes(file))
       return format;
   }
   RETURN_IF_ERROR(CheckEncoding(file));
   std::vector<absl::string_view> likely;
-  const bool known_extension = HasResultExtension(file.path, nullptr);
+  const bool known_extension = IsNamedLikeResults(file.path, nullptr);
   for (const Format* format : kFormats) {
-    if (!known_extension || HasResultExtension(file.path, format)) {
+    if (!known_extension || IsNamedLike(*format, file.path)) {
       likely.push_back(format->name);
     }
   }
@@ -76,7 +87,11 @@ absl::StatusOr<const Format*> RecognizeFormat(const InputFile& file) {
 }
 
 absl::Status Import(const Format& format, InputFile file, RowWriter& rows) {
-  RETURN_IF_ERROR(CheckEncoding(file));
+  if (!format.is_binary) RETURN_IF_ERROR(CheckEncoding(file));
+  if (!rows.shapes_only() && file.IsUntunedList()) {
+    rows.Note("lists shapes to tune, not results");
+    return absl::OkStatus();
+  }
   absl::ConsumePrefix(&file.text, "\xEF\xBB\xBF");
   if (absl::StripAsciiWhitespace(file.text).empty()) {
     rows.Note("is empty");

@@ -19,7 +19,8 @@ std::vector<std::string> FormatNames();
 const Format* FindFormat(absl::string_view name);
 
 // Whether `format` or, if that is null, some format has files named like this.
-bool HasResultExtension(const std::filesystem::path& path,
+// Triton's own files in a cache folder are not.
+bool IsNamedLikeResults(const std::filesystem::path& path,
                         const Format* format);
 
 // InvalidArgument, saying what to do, if no format's marks are on the file.

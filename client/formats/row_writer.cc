@@ -30,7 +30,7 @@ absl::Status RowWriter::StartGroup(absl::string_view producer,
 
 absl::Status RowWriter::Add(absl::string_view signature,
                             v1::Measurement& measurement) {
-  RETURN_IF_ERROR(Canonicalize(measurement));
+  if (!shapes_only_) RETURN_IF_ERROR(Canonicalize(measurement));
   v1::ResultGroup::Row& row = *CurrentGroup().add_rows();
   RETURN_IF_ERROR(
       AppendCanonicalSignature(signature, *row.mutable_signature()));

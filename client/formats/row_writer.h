@@ -20,7 +20,11 @@ class RowWriter {
   // Gets each full part, and may move from it. It must outlive the writer.
   using PartSink = absl::FunctionRef<absl::Status(v1::BundlePart&)>;
 
-  explicit RowWriter(PartSink sink) : sink_(sink) {}
+  // With `shapes_only`, measurements go unchecked.
+  explicit RowWriter(PartSink sink, bool shapes_only = false)
+      : sink_(sink), shapes_only_(shapes_only) {}
+
+  bool shapes_only() const { return shapes_only_; }
 
   // Sets what the rows that follow have in common.
   absl::Status StartGroup(absl::string_view producer, absl::string_view kernel,
@@ -41,6 +45,7 @@ class RowWriter {
   v1::ResultGroup& CurrentGroup();
 
   PartSink sink_;
+  bool shapes_only_;
   v1::ResultGroup heading_;  // The current group, without rows.
   v1::BundlePart part_;
   size_t part_bytes_ = 0;

@@ -67,7 +67,7 @@ class TunableOpReader {
   absl::Status ReadResult(const CsvRow& row) {
     if (row.Cell(1).empty())
       return BadInput("the row has no shape in its second field");
-    if (row.Cell(2).empty() || row.cells.size() > 4) {
+    if ((row.Cell(2).empty() && !rows_.shapes_only()) || row.cells.size() > 4) {
       return BadInput("expected OP,PARAMS,SOLUTION,TIME");
     }
     if (row.Cell(0) != op_ || op_.empty())
@@ -86,7 +86,7 @@ class TunableOpReader {
 
   absl::Status StartOp(absl::string_view op) {
     // A solution is an index that means something else in another build.
-    if (!validators_.contains(kTorchValidator)) {
+    if (!validators_.contains(kTorchValidator) && !rows_.shapes_only()) {
       return BadInput(
           "there is no Validator,PT_VERSION line above this row, so "
           "nothing says which build its solution is for");
@@ -112,11 +112,12 @@ class TunableOpReader {
   RowWriter& rows_;
   std::map<std::string, std::string> validators_;
   std::string op_;
-  size_t usual_cells_ = 4;  // As the last result had. The time is optional.
+  size_t usual_cells_ =
+      rows_.shapes_only() ? 2
+                          : 4;  // As the last result had. The time is optional.
 };
 
 absl::Status ReadTunableOp(const InputFile& file, RowWriter& rows) {
-  if (file.IsUntunedList()) return SkipUntunedList(rows);
   const std::optional<CsvStart> start = FindCsvStart(file.text, IsTunableOpRow);
   if (!start.has_value()) {
     return file.AtLine(
@@ -153,18 +154,6 @@ std::string FileIdentity(const ResultRow& row) {
                       row.environment->id());
 }
 
-// PyTorch reads no quotes.
-absl::Status AppendUnquotedRow(const std::vector<std::string>& cells,
-                               std::string& out) {
-  for (const std::string& cell : cells) {
-    if (cell.find_first_of(",\"") != std::string::npos) {
-      return BadInput(Quoted(cell),
-                      " has a comma or a quote, which TunableOp cannot read");
-    }
-  }
-  return AppendCsvRow(cells, out);
-}
-
 absl::Status AppendTunableOpRow(const ResultRow& row, std::string& out) {
   if (out.empty()) {
     const std::map<std::string, std::string> validators = ValidatorsOf(row);
@@ -172,7 +161,7 @@ absl::Status AppendTunableOpRow(const ResultRow& row, std::string& out) {
       return BadInput("TunableOp needs the required fact PT_VERSION");
     }
     for (const auto& [name, value] : validators) {
-      RETURN_IF_ERROR(AppendUnquotedRow({"Validator", name, value}, out));
+      RETURN_IF_ERROR(AppendUnquotedCsvRow({"Validator", name, value}, out));
     }
   }
   const KeyParts key = KeyParts::Decode(row.key);
@@ -181,7 +170,7 @@ absl::Status AppendTunableOpRow(const ResultRow& row, std::string& out) {
     return BadInput("a TunableOp signature is the one field 'params'");
   }
   const double time_us = row.measurement->time_us();
-  return AppendUnquotedRow(
+  return AppendUnquotedCsvRow(
       {std::string(key.kernel), fields[0].second, row.measurement->config(),
        time_us > 0 ? absl::StrFormat("%.12g", time_us / 1000) : "inf"},
       out);
@@ -192,7 +181,7 @@ absl::StatusOr<std::vector<BundleFile>> WriteTunableOp(
   std::map<std::string, std::string> texts;  // By FileIdentity.
   for (const ResultRow* row : WinnersBySlot(
            bundle, kTunableOpFormat, Slots::kAddedOnly,
-           [](const ResultRow&each, bool /*native*/) {
+           [](const ResultRow& each) {
              return absl::StrCat(each.key, "\n", each.environment->id());
            })) {
     RETURN_IF_ERROR(

@@ -15,6 +15,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/formats/exporting.h"
 #include "client/formats/format.h"
+#include "client/formats/json_file.h"
 #include "client/formats/json_text.h"
 #include "client/formats/vllm_name.h"
 #include "proto/device.h"
@@ -26,32 +27,6 @@
 namespace tunebank {
 namespace {
 
-// Gives the line of each place in a text, for places in rising order.
-class LineCounter {
- public:
-  explicit LineCounter(absl::string_view text) : text_(text) {}
-
-  size_t LineAt(size_t offset) {
-    offset = std::min(offset, text_.size());
-    if (offset > offset_) {
-      line_ +=
-          std::count(text_.begin() + offset_, text_.begin() + offset, '\n');
-      offset_ = offset;
-    }
-    return line_;
-  }
-
-  size_t LineOfNext(const std::string& key) {
-    const size_t quote = text_.find(absl::StrCat("\"", key, "\""), offset_);
-    return LineAt(quote == absl::string_view::npos ? offset_ : quote + 1);
-  }
-
- private:
-  absl::string_view text_;
-  size_t offset_ = 0;
-  size_t line_ = 1;
-};
-
 struct ConfigTable {
   nlohmann::json configs;
   std::vector<std::pair<std::string, size_t>> keys;  // As written, with lines.
@@ -59,19 +34,7 @@ struct ConfigTable {
 
 absl::StatusOr<ConfigTable> ParseConfigTable(const InputFile& file) {
   ConfigTable table;
-  try {
-    table.configs = nlohmann::json::parse(file.text);
-  } catch (const nlohmann::json::parse_error& error) {
-    const absl::string_view what = error.what();
-    return file.AtLine(
-        LineCounter(file.text).LineAt(error.byte - 1),
-        error.byte > file.text.size()
-            ? BadInput("the file is truncated: its JSON is not closed")
-            : BadInput("bad JSON",
-                       Abbreviated(what.substr(what.find(": ")), 200)));
-  } catch (const nlohmann::json::out_of_range&) {
-    return file.Refuse("a number is too large");
-  }
+  ASSIGN_OR_RETURN(table.configs, ParseJsonFile(file));
   const absl::StatusOr<std::vector<std::string>> keys =
       KeysOfJsonObject(file.text);
   RETURN_IF_ERROR(file.AtLine(1, keys.status()));
@@ -148,8 +111,8 @@ struct ConfigPlace {
   std::string m;
 };
 
-absl::StatusOr<ConfigPlace> PlaceOf(const Format& format, const ResultRow& row,
-                                    bool native) {
+absl::StatusOr<ConfigPlace> PlaceOf(const Format& format,
+                                    const ResultRow& row) {
   RETURN_IF_ERROR(CheckNothingRequired(row));
   const KeyParts key = KeyParts::Decode(row.key);
   const v1::Environment& environment = row.environment->proto();
@@ -164,8 +127,10 @@ absl::StatusOr<ConfigPlace> PlaceOf(const Format& format, const ResultRow& row,
     }
   }
   const bool sglang = &format == &kSglangFormat;
-  place.path = native ? std::filesystem::path(*row.file).filename().string()
-                      : name.Format(/*spaced=*/sglang);
+  // The name that it was pushed under keeps a spelling that the key does not.
+  place.path = std::filesystem::path(*row.file).filename();
+  const bool native = ConfigFileName::Parse(place.path).ok();
+  if (!native) place.path = name.Format(/*spaced=*/sglang);
   const absl::StatusOr<ConfigFileName> read_back =
       ConfigFileName::Parse(place.path);
   if (!IsDigits(place.m) || absl::StrContains(place.path, '/') ||
@@ -187,25 +152,35 @@ template <const Format& kFormat>
 absl::StatusOr<std::vector<BundleFile>> WriteConfigFiles(
     const BundleContent& bundle) {
   absl::flat_hash_map<const ResultRow*, absl::StatusOr<ConfigPlace>> places;
-  const auto slot_of = [&](const ResultRow& row, bool native) {
-    const auto& place = places[&row] = PlaceOf(kFormat, row, native);
+  const auto slot_of = [&](const ResultRow& row) {
+    const auto& place = places[&row] = PlaceOf(kFormat, row);
     return place.ok() ? absl::StrCat(place->path, "\n", place->m) : "";
   };
-  // The order matters: of two Ms that are equally near, the loader takes the
-  // first.
-  std::map<std::string, std::vector<std::string>> tables;
+  std::map<std::string, std::vector<const ResultRow*>> tables;
   for (const ResultRow* row :
        WinnersBySlot(bundle, kFormat, Slots::kAll, slot_of)) {
-    const absl::StatusOr<ConfigPlace>& place = places[row];
-    RETURN_IF_ERROR(AtRow(*row, place.status()));
-    const auto config = ParseJsonObject(row->measurement->config());
-    RETURN_IF_ERROR(AtRow(*row, config.status()));
-    tables[place->path].push_back(
-        absl::StrCat("    \"", place->m, "\": ", config->dump()));
+    RETURN_IF_ERROR(AtRow(*row, places[row].status()));
+    tables[places[row]->path].push_back(row);
   }
   std::vector<BundleFile> files;
-  files.reserve(tables.size());
-  for (const auto& [path, lines] : tables) {
+  for (auto& [path, rows] : tables) {
+    // Of two Ms that are equally near, the loader takes the first. So one
+    // file's order is kept, and any other rows go by M.
+    if (rows.front()->file->empty() ||
+        *rows.front()->file != *rows.back()->file) {
+      std::sort(rows.begin(), rows.end(),
+                [&](const ResultRow* a, const ResultRow* b) {
+                  return std::pair(places[a]->m.size(), places[a]->m) <
+                         std::pair(places[b]->m.size(), places[b]->m);
+                });
+    }
+    std::vector<std::string> lines;
+    for (const ResultRow* row : rows) {
+      const auto config = ParseJsonObject(row->measurement->config());
+      RETURN_IF_ERROR(AtRow(*row, config.status()));
+      lines.push_back(
+          absl::StrCat("    \"", places[row]->m, "\": ", config->dump()));
+    }
     files.push_back(
         {.path = path,
          .content = absl::StrCat("{\n", absl::StrJoin(lines, ",\n"), "\n}\n")});

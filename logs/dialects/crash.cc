@@ -1,4 +1,5 @@
-// How processes end: what the shell, Python, PyTorch and `tunebank run` say.
+// How processes end: what shells, compilers, Python, PyTorch and `tunebank run`
+// say.
 
 #include "logs/dialects/dialects.h"
 
@@ -6,21 +7,37 @@ namespace tunebank {
 
 std::unique_ptr<Dialect> NewCrashDialect() {
   constexpr auto kFatal = v1::SEVERITY_FATAL;
+  constexpr auto kFault = v1::FINDING_FAULT;
   constexpr auto kCrash = v1::FINDING_CRASH;
   static const Rules& rules = *new Rules(
       "process",
       {
-          {"gpu_error", " error: an illegal ",
-           "(?:CUDA|HIP) error: an illegal ", kFatal, v1::FINDING_FAULT},
-          {"gpu_error", " error: misaligned ",
-           "(?:CUDA|HIP) error: misaligned ", kFatal, v1::FINDING_FAULT},
-          {"gpu_error", " error: device-side ",
-           "(?:CUDA|HIP) error: device-side ", kFatal, v1::FINDING_FAULT},
-          {"gpu_error", " error: unspecified launch",
-           "(?:CUDA|HIP) error: unspecified launch", kFatal, v1::FINDING_FAULT},
+          {"gpu_error", "an illegal ",
+           R"((?:CUDA|HIP)(?: error|\]): .*an illegal )", kFatal, kFault},
+          {"gpu_error", "misaligned address",
+           R"((?:CUDA|HIP)(?: error|\]): .*misaligned address)", kFatal,
+           kFault},
+          {"gpu_error", "CUDA error: ",
+           "CUDA error: (?:device-side|unspecified launch|the launch "
+           "timed|uncorrectable)",
+           kFatal, kFault},
+          {"gpu_error", "HIP error: ",
+           "HIP error: (?:device-side|unspecified launch|the launch "
+           "timed|uncorrectable)",
+           kFatal, kFault},
           {"signal", "(core dumped)", R"([A-Z][a-z ]+\(core dumped\))", kFatal,
            kCrash},
-          {"signal", "Segmentation fault", "Segmentation fault", kFatal,
+          {"signal", "Fatal Python error: ", "Fatal Python error: ", kFatal,
+           kCrash},
+          {"signal", "Segmentation fault", R"((?:^|[^"'])Segmentation fault)",
+           kFatal, kCrash},
+          {"signal", ") received by PID",
+           R"(Signal (?P<signal>\d+) \(SIG\w+\) received by PID)", kFatal,
+           kCrash},
+          {"compile_error", "error: ",
+           R"(^(?P<file>[^\s:(]+\.(?:cu|cuh|hip|c|cc|cpp|h|hpp))[:(](?P<line>\d+)(?:\)|:\d+)?: (?:fatal |catastrophic )?error: )",
+           v1::SEVERITY_ERROR, kCrash},
+          {"compile_error", "nvcc fatal", "^nvcc fatal *: ", v1::SEVERITY_ERROR,
            kCrash},
           {"traceback", "Traceback (most recent call last)",
            R"(^Traceback \(most)", v1::SEVERITY_ERROR},

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "server/core/acts.h"
 #include "server/core/aliases.h"
 #include "server/core/auth.h"
 #include "server/core/bundles.h"
@@ -17,6 +18,7 @@
 #include "server/core/trace_uploads.h"
 #include "server/core/traces.h"
 #include "server/core/usage.h"
+#include "server/core/wanted.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"
 
@@ -28,7 +30,8 @@ struct Bank {
   Bank(std::unique_ptr<Engine> opened, std::string token, size_t cache_bytes)
       : gatekeeper(std::move(token)),
         engine(std::move(opened)),
-        usage(*engine),
+        demand(*engine),
+        usage(*engine, demand),
         entries(*engine, cache_bytes / 8 * 3),
         aliases(*engine, entries, cache_bytes / 8),
         results(*engine, entries, aliases, usage),
@@ -38,10 +41,13 @@ struct Bank {
         bundles(*engine, cache_bytes / 8 * 3),
         traces(*engine, live_traces),
         trace_uploads(*engine, entries, aliases, live_traces),
-        catalog(*engine, entries, live_traces) {}
+        catalog(*engine, entries, live_traces),
+        acts(*engine, entries, stock, live_traces),
+        wanted(entries, usage, demand) {}
 
   const Gatekeeper gatekeeper;
   const std::unique_ptr<Engine> engine;
+  Demand demand;
   Usage usage;
   EntryTable entries;
   Aliases aliases;
@@ -54,6 +60,8 @@ struct Bank {
   Traces traces;
   TraceUploads trace_uploads;
   Catalog catalog;
+  Acts acts;
+  Wanted wanted;
 };
 
 }  // namespace tunebank

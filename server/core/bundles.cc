@@ -9,46 +9,29 @@
 #include "proto/names.h"
 #include "proto/result_set.h"
 #include "server/core/pager.h"
+#include "storage/act_table.h"
 #include "storage/bundle_table.h"
 #include "storage/chunked_text.h"
 #include "storage/trace_table.h"
 #include "util/text.h"
 
 namespace tunebank {
-namespace {
-
-absl::Status ReadResults(const Reader& reader, const Manifest& manifest,
-                         uint32_t chunk, v1::ResultGroups& results) {
-  ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadChunk(reader, manifest.upload(), chunk));
-  return ParseRecord(bytes, results);
-}
-
-}  // namespace
-
-absl::StatusOr<v1::BundleInfo> ResolveBundle(const Reader& reader,
-                                             const Caller& caller,
-                                             const v1::BundleRef& ref) {
-  RETURN_IF_ERROR(CheckName("bundle", ref.name()));
-  const BundleTable table(caller.name_space, ref.name());
-  ASSIGN_OR_RETURN(std::optional<v1::BundleInfo> bundle,
-                   table.GetInfo(reader, ref.version()));
-  if (bundle.has_value()) return *std::move(bundle);
-  ASSIGN_OR_RETURN(bundle, table.GetInfo(reader, 0));
-  return absl::NotFoundError(absl::StrCat(
-      "there is no bundle ", Quoted(FormatBundleRef(ref.name(), ref.version())),
-      bundle.has_value()
-          ? absl::StrCat("; its latest version is ", bundle->version())
-          : absl::StrCat(" in the namespace ", Quoted(caller.name_space))));
-}
 
 absl::StatusOr<std::shared_ptr<const Bundles::Packed>> Bundles::Fetch(
     const Caller& caller, const v1::BundleRef& ref) {
   ASSIGN_OR_RETURN(const v1::BundleInfo bundle,
                    ResolveBundle(engine_, caller, ref));
+  RETURN_IF_ERROR(CheckNotWithdrawn(engine_, caller, bundle));
+  v1::BundleRef pinned;
+  pinned.set_name(bundle.name());
+  pinned.set_version(bundle.version());
+  // Any act may change what is withheld.
+  ASSIGN_OR_RETURN(const ActState acts,
+                   ActTable(caller.name_space).GetState(engine_));
   const std::string name =
       absl::StrCat(caller.name_space, kSeparator,
-                   FormatBundleRef(bundle.name(), bundle.version()));
+                   FormatBundleRef(bundle.name(), bundle.version()), kSeparator,
+                   acts.last_id());
   const absl::string_view key = name;
   const KeyLocks::Claim claim(packing_, {&key, 1});
   {
@@ -64,66 +47,56 @@ absl::StatusOr<std::shared_ptr<const Bundles::Packed>> Bundles::Fetch(
   };
   ASSIGN_OR_RETURN(auto packed,
                    cache_.FindOrLoad(
-                       key, [&] { return Pack(caller, bundle); }, bytes_of));
+                       key, [&] { return Pack(caller, pinned); }, bytes_of));
   const absl::MutexLock lock(&mutex_);
   last_name_ = name;
   last_fetched_ = packed;
   return packed;
 }
 
-absl::StatusOr<Bundles::Packed> Bundles::Pack(
-    const Caller& caller, const v1::BundleInfo& bundle) const {
-  ASSIGN_OR_RETURN(const Manifest manifest,
-                   BundleTable(caller.name_space, bundle.name())
-                       .GetManifest(engine_, bundle.version()));
-  ResultSet results;
-  for (const Manifest::File& file : manifest.files()) {
-    for (const uint32_t chunk : file.result_chunks()) {
-      v1::ResultGroups groups;
-      RETURN_IF_ERROR(ReadResults(engine_, manifest, chunk, groups));
-      RETURN_IF_ERROR(results.Add(std::move(groups), file.header().path()));
-    }
-  }
-  results.Sort();
+absl::StatusOr<Bundles::Packed> Bundles::Pack(const Caller& caller,
+                                              const v1::BundleRef& ref) const {
+  ASSIGN_OR_RETURN(const BundleReader bundle,
+                   BundleReader::Open(engine_, caller, ref));
+  ASSIGN_OR_RETURN(const ResultSet results, bundle.ReadAllResults());
   Packed messages;
   for (v1::IndexBlock& block : PackIndex(results.rows())) {
     *messages.emplace_back().mutable_block() = std::move(block);
   }
-  *messages.front().mutable_bundle() = bundle;
+  *messages.front().mutable_bundle() = bundle.info();
   return messages;
 }
 
 absl::Status Bundles::Pull(const Caller& caller, const v1::BundleRef& ref,
                            ReplySink<v1::PullBundleResponse> send) const {
+  ASSIGN_OR_RETURN(const BundleReader bundle,
+                   BundleReader::Open(engine_, caller, ref));
+  const Manifest& manifest = bundle.manifest();
   v1::PullBundleResponse message;
-  ASSIGN_OR_RETURN(*message.mutable_bundle(),
-                   ResolveBundle(engine_, caller, ref));
-  ASSIGN_OR_RETURN(const Manifest manifest,
-                   BundleTable(caller.name_space, ref.name())
-                       .GetManifest(engine_, message.bundle().version()));
+  *message.mutable_bundle() = bundle.info();
   RETURN_IF_ERROR(send(message));
 
   v1::BundlePart& part = *message.mutable_part();
   const auto send_text = [&](const ChunkedText& text) {
-    return ReadText(engine_, manifest.upload(), text, {},
+    return ReadText(bundle.snapshot(), manifest.upload(), text, {},
                     [&](absl::string_view piece) {
                       part.set_data(piece.data(), piece.size());
                       return send(message);
                     });
   };
   for (const Manifest::File& file : manifest.files()) {
-    *part.mutable_file() = file.header();
+    ASSIGN_OR_RETURN(*part.mutable_file(), bundle.HeaderOf(file));
     RETURN_IF_ERROR(send(message));
     RETURN_IF_ERROR(send_text(file.text()));
     for (const uint32_t chunk : file.result_chunks()) {
       RETURN_IF_ERROR(
-          ReadResults(engine_, manifest, chunk, *part.mutable_results()));
+          bundle.ReadResults(chunk, *part.mutable_results()).status());
       RETURN_IF_ERROR(send(message));
     }
   }
   for (const std::string& id : manifest.trace_ids()) {
     ASSIGN_OR_RETURN(const TraceRecord trace,
-                     TraceTable(caller.name_space).Get(engine_, id));
+                     TraceTable(caller.name_space).Get(bundle.snapshot(), id));
     part.set_trace(trace.info().name());
     RETURN_IF_ERROR(send(message));
     RETURN_IF_ERROR(send_text(trace.text()));
@@ -137,8 +110,21 @@ absl::StatusOr<v1::ListBundlesResponse> Bundles::List(
   v1::ListBundlesResponse response;
   const auto add = pager.Into(*response.mutable_bundles());
   if (request.name().empty()) {
-    RETURN_IF_ERROR(BundleTable::ScanLatest(engine_, caller.name_space,
-                                            pager.after(), add));
+    absl::Status status;
+    RETURN_IF_ERROR(BundleTable::ScanLatest(
+        engine_, caller.name_space, pager.after(),
+        [&](absl::string_view position, v1::BundleInfo& latest) {
+          if (IsStanding(latest)) return add(position, latest);
+          v1::BundleRef ref;
+          ref.set_name(latest.name());
+          absl::StatusOr<v1::BundleInfo> standing =
+              ResolveBundle(engine_, caller, ref);
+          if (standing.ok()) return add(position, *standing);
+          if (!absl::IsNotFound(standing.status())) status = standing.status();
+          return status.ok() &&
+                 (latest.deleted_by() != 0 || add(position, latest));
+        }));
+    RETURN_IF_ERROR(status);
   } else {
     RETURN_IF_ERROR(CheckName("bundle", request.name()));
     RETURN_IF_ERROR(BundleTable(caller.name_space, request.name())

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/core/auth.h"
+#include "server/core/bundle_reader.h"
 #include "server/core/message_source.h"
 #include "storage/engine/engine.h"
 #include "storage/engine/key_locks.h"
@@ -15,11 +16,6 @@
 #include "tunebank/v1/service.pb.h"
 
 namespace tunebank {
-
-// The version that `ref` names. NotFound, saying what there is, if none.
-absl::StatusOr<v1::BundleInfo> ResolveBundle(const Reader& reader,
-                                             const Caller& caller,
-                                             const v1::BundleRef& ref);
 
 // Reads bundles. Thread-safe. service.proto documents the requests and their
 // errors.
@@ -43,7 +39,7 @@ class Bundles {
 
  private:
   absl::StatusOr<Packed> Pack(const Caller& caller,
-                              const v1::BundleInfo& bundle) const;
+                              const v1::BundleRef& ref) const;
 
   const Engine& engine_;
   HotCache<Packed> cache_;

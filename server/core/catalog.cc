@@ -19,16 +19,6 @@
 namespace tunebank {
 namespace {
 
-v1::Entry Summarize(const KeyParts& key, const EntryRecord& record) {
-  v1::Entry entry;
-  key.ToProto(*entry.mutable_key());
-  *entry.mutable_environment() = record.environment();
-  if (const v1::Submission* winner = WinnerOf(record)) {
-    *entry.mutable_winner() = *winner;
-  }
-  return entry;
-}
-
 using TraceList = google::protobuf::RepeatedPtrField<v1::TraceInfo>;
 
 // Adds the newest page of an owner's traces.
@@ -80,6 +70,16 @@ absl::Status ListByFinding(const Reader& reader, const Caller& caller,
 }
 
 }  // namespace
+
+v1::Entry Summarize(const KeyParts& key, const EntryRecord& record) {
+  v1::Entry entry;
+  key.ToProto(*entry.mutable_key());
+  *entry.mutable_environment() = record.environment();
+  if (const v1::Submission* winner = WinnerOf(record)) {
+    *entry.mutable_winner() = *winner;
+  }
+  return entry;
+}
 
 absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
     const Caller& caller, const v1::ListEntriesRequest& request) const {

@@ -10,6 +10,9 @@
 
 namespace tunebank {
 
+// An entry with its winner, but no history or traces.
+v1::Entry Summarize(const KeyParts& key, const EntryRecord& record);
+
 // Lets people browse entries. Thread-safe. service.proto documents the requests
 // and their errors.
 class Catalog {

@@ -34,6 +34,11 @@ absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
     result.arch_ = target.arch;
   }
   result.device_ = CanonicalDeviceName(filter.device());
+  v1::Environment stated;
+  *stated.mutable_facts() = filter.facts();
+  ASSIGN_OR_RETURN(const Environment facts,
+                   Environment::Create(stated, /*arch=*/"x86_64"));
+  result.facts_ = facts.proto();
   result.compute_units_ = filter.compute_units();
   RETURN_IF_ERROR(
       CheckLine("the search text", filter.text(), limits::kKernelBytes));
@@ -49,7 +54,8 @@ std::string EntryFilter::KeyPrefix() const {
 }
 
 bool EntryFilter::MayMatch(const KeyParts& key) const {
-  return (kernel_.empty() || key.kernel == kernel_) &&
+  return (producer_.empty() || key.producer == producer_) &&
+         (kernel_.empty() || key.kernel == kernel_) &&
          (arch_.empty() || key.arch == arch_) && HasFields(key.signature);
 }
 
@@ -61,6 +67,9 @@ bool EntryFilter::Matches(const KeyParts& key,
           compute_units_) {
     return false;
   }
+  for (const v1::Fact& fact : facts_.facts()) {
+    if (FactValue(environment, fact.name()) != fact.value()) return false;
+  }
   if (words_.empty()) return true;
   // With underscores, so that a device is found as a file name spells it too.
   const std::string text = absl::AsciiStrToLower(
@@ -69,6 +78,22 @@ bool EntryFilter::Matches(const KeyParts& key,
   return std::all_of(
       words_.begin(), words_.end(),
       [&](const std::string& word) { return absl::StrContains(text, word); });
+}
+
+absl::Status EntryFilter::ForEachEntry(const EntryTable& entries,
+                                       absl::string_view name_space,
+                                       Visitor visit) const {
+  return entries.Scan(
+      name_space, KeyPrefix(), "",
+      [&](absl::string_view /*position*/, const KeyParts& key,
+          EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
+        if (!MayMatch(key)) return true;
+        ASSIGN_OR_RETURN(const KeyRecord record, load());
+        for (const EntryRecord& entry : record.entries()) {
+          if (Matches(key, entry.environment())) visit(key, entry);
+        }
+        return true;
+      });
 }
 
 bool EntryFilter::HasFields(absl::string_view signature) const {

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "proto/key.h"
 #include "proto/signature.h"
+#include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"
 
 namespace tunebank {
@@ -24,6 +25,12 @@ class EntryFilter {
   // False if the key alone rules its entries out.
   bool MayMatch(const KeyParts& key) const;
 
+  // Visits the entries that match, in key order.
+  using Visitor =
+      absl::FunctionRef<void(const KeyParts& key, const EntryRecord& entry)>;
+  absl::Status ForEachEntry(const EntryTable& entries,
+                            absl::string_view name_space, Visitor visit) const;
+
   // For an entry of a key that passed MayMatch.
   bool Matches(const KeyParts& key, const v1::Environment& environment) const;
 
@@ -39,6 +46,7 @@ class EntryFilter {
   std::string arch_;
   std::string device_;
   uint32_t compute_units_ = 0;
+  v1::Environment facts_;
   std::vector<std::string> words_;  // In lower case.
 };
 

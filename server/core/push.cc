@@ -113,13 +113,14 @@ class BundleCommit {
 
     v1::PushBundleResponse response;
     response.set_new_version(!latest.has_value() ||
-                             latest->digest() != staged_.digest);
+                             latest->digest() != staged_.digest ||
+                             latest->deleted_by() != 0);
     const uint32_t version = latest_version + (response.new_version() ? 1 : 0);
     // Known content contends too: its mode may be "replace" this time.
     ASSIGN_OR_RETURN(*response.mutable_counts(),
                      SubmitRows(reader, version, batch));
     if (response.new_version()) {
-      *response.mutable_bundle() = DescribeVersion(version, response.counts());
+      *response.mutable_bundle() = NewVersionInfo(version, response.counts());
       RETURN_IF_ERROR(AddVersion(reader, response.bundle(), batch));
     } else {
       *response.mutable_bundle() = *latest;
@@ -154,8 +155,8 @@ class BundleCommit {
     return counts;
   }
 
-  v1::BundleInfo DescribeVersion(uint32_t version,
-                                 const v1::Counts& counts) const {
+  v1::BundleInfo NewVersionInfo(uint32_t version,
+                                const v1::Counts& counts) const {
     v1::BundleInfo info;
     info.set_name(header_.name());
     info.set_version(version);

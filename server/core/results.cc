@@ -83,7 +83,7 @@ absl::StatusOr<v1::PackedLookupResponse> Results::Lookup(
             packer.Answer(i, winners, *wanted.environments[i], fallback);
       }));
   if (packer.bytes() > limits::kMessageBytes) return AnswersTooLarge();
-  usage_.CountLookups(caller, wanted.keys, outcomes);
+  usage_.CountLookups(caller, wanted.keys, outcomes, wanted.environments);
   return std::move(packer).Finish();
 }
 

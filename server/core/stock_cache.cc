@@ -15,6 +15,8 @@
 namespace tunebank {
 namespace {
 
+constexpr char kBundledAutotunePrefix[] = "pt2:bundled-autotune-";
+
 // An autotune result's key is "pt2:TUNING_HASH::FILE_HASH:c1".
 std::optional<v1::Alias> AliasOfKey(absl::string_view key) {
   if (!absl::ConsumePrefix(&key, "pt2:") || !absl::ConsumeSuffix(&key, ":c1") ||
@@ -105,7 +107,7 @@ absl::Status StockCache::Set(const Caller& caller, absl::string_view key,
     return aliases_.Set(caller, *alias, std::move(measurement),
                         std::move(origin));
   }
-  if (absl::StartsWith(key, "pt2:bundled-autotune-")) {
+  if (absl::StartsWith(key, kBundledAutotunePrefix)) {
     RETURN_IF_ERROR(CheckAutotuneValue(value, /*is_bundle=*/true));
   }
   return blobs_.Set(caller.name_space, key, value).status();
@@ -118,6 +120,10 @@ absl::StatusOr<bool> StockCache::Delete(const Caller& caller,
   const std::optional<v1::Alias> alias = AliasOfKey(key);
   return alias.has_value() ? aliases_.Delete(caller, *alias)
                            : blobs_.Set(caller.name_space, key, std::nullopt);
+}
+
+absl::Status StockCache::DropCopiesOfResults(const Caller& caller) {
+  return blobs_.DeleteByPrefix(caller.name_space, kBundledAutotunePrefix);
 }
 
 }  // namespace tunebank

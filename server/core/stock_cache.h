@@ -37,6 +37,10 @@ class StockCache {
   // Returns whether there was a value.
   absl::StatusOr<bool> Delete(const Caller& caller, absl::string_view key);
 
+  // Deletes Inductor's bundles of autotune results, which hold copies of
+  // configs. Jobs make them again.
+  absl::Status DropCopiesOfResults(const Caller& caller);
+
  private:
   Aliases& aliases_;
   Usage& usage_;

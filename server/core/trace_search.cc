@@ -81,9 +81,9 @@ class TraceSearch {
 
   absl::StatusOr<Matches> SearchChunk(const TraceRecord& trace, int place,
                                       uint64_t limit) const {
-    ASSIGN_OR_RETURN(
-        const std::string text,
-        ReadChunk(reader_, trace.upload(), trace.text().chunks(place)));
+    ASSIGN_OR_RETURN(std::string text, ReadChunk(reader_, trace.upload(),
+                                                 trace.text().chunks(place)));
+    text = SearchableText(std::move(text));
     const uint64_t first = FirstLineOfChunk(trace.text(), place) + 1;
     Matches matches;
     size_t bytes = limits::kPieceBytes;

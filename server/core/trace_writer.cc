@@ -4,8 +4,10 @@
 #include <cstring>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "logs/gram_filter.h"
+#include "logs/search_pattern.h"
 #include "proto/limits.h"
 #include "storage/chunked_text.h"
 #include "util/compression.h"
@@ -25,6 +27,20 @@ constexpr size_t kFrameBytesPerFilterByte = 6;
 constexpr int kFiltersPerChunk = 16;
 // A slow trace is sealed early, so that its record stays small.
 constexpr size_t kMaxDraftChunks = 256;
+
+// Refuses what would hide its secrets, and its findings.
+absl::Status CheckIsText(absl::string_view start) {
+  for (const absl::string_view mark :
+       {"\x1F\x8B\x08", "\x28\xB5\x2F\xFD", "PK\x03\x04", "\xFD\x37zXZ",
+        "\xFF\xFE", "\xFE\xFF"}) {
+    if (absl::StartsWith(start, mark)) {
+      return BadInput(
+          "the trace is compressed or UTF-16, so its secrets cannot be masked; "
+          "send it as plain UTF-8, or pass --keep-secrets");
+    }
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -48,6 +64,8 @@ TraceWriter::TraceWriter(Upload& upload, v1::TraceInfo info, Secrets secrets,
 }
 
 absl::Status TraceWriter::Append(absl::string_view bytes) {
+  if (received_bytes_ == 0 && secrets_ == Secrets::kMask)
+    RETURN_IF_ERROR(CheckIsText(bytes));
   received_bytes_ += bytes.size();
   if (received_bytes_ > limits::kUploadBytes) {
     return BadInput("the trace is past the limit of ",
@@ -138,8 +156,8 @@ absl::Status TraceWriter::Seal() {
       is_large ? std::launch::async : std::launch::deferred,
       [text = std::move(text)]() mutable {
         std::string frame = Compress(text, kTraceCompressionLevel);
-        std::string filter =
-            MakeGramFilter(text, frame.size() / kFrameBytesPerFilterByte + 1);
+        std::string filter = MakeGramFilter(
+            SearchableText(text), frame.size() / kFrameBytesPerFilterByte + 1);
         return Packed{std::move(text), std::move(frame), std::move(filter)};
       });
   return absl::OkStatus();

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "proto/limits.h"
-#include "server/core/bundles.h"
+#include "server/core/bundle_reader.h"
 #include "server/core/pager.h"
 #include "server/core/trace_filter.h"
 #include "storage/chunked_text.h"

@@ -34,14 +34,17 @@ std::string ArchLabel(absl::string_view arch) {
 
 }  // namespace
 
-Usage::Usage(const Reader& reader) : reader_(reader) {
+Usage::Usage(const Reader& reader, Demand& demand)
+    : reader_(reader), demand_(demand) {
   tallier_ = std::thread([this] {
     for (bool stop = false; !stop; Drain()) {
+      demand_.StoreIfDue();
       const absl::MutexLock lock(&queue_mutex_);
       queue_mutex_.AwaitWithTimeout(absl::Condition(this, &Usage::HasWork),
                                     absl::Seconds(1));
       stop = stopping_;
     }
+    demand_.Store();
   });
 }
 
@@ -59,7 +62,8 @@ bool Usage::HasWork() const {
 
 void Usage::CountLookups(const Caller& caller,
                          absl::Span<const absl::string_view> keys,
-                         absl::Span<const LookupOutcome> outcomes) {
+                         absl::Span<const LookupOutcome> outcomes,
+                         absl::Span<const Environment* const> environments) {
   if (keys.empty()) return;
   const absl::string_view job =
       absl::string_view(caller.job).substr(0, limits::kNameBytes);
@@ -67,19 +71,36 @@ void Usage::CountLookups(const Caller& caller,
   {
     const absl::MutexLock lock(&queue_mutex_);
     std::vector<Queue::Run>& runs = queue_.runs;
-    if (runs.empty() || runs.back().name_space != caller.name_space ||
-        runs.back().job != job) {
-      runs.push_back({caller.name_space, std::string(job), queue_.keys.size(),
-                      queue_.outcomes.size()});
-    }
-    runs.back().count += keys.size();
-    for (const absl::string_view key : keys) {
-      queue_.keys.append(key.data(), key.size());
-      queue_.key_sizes.push_back(key.size());
+    const auto continues_run = [&](const Environment* environment) {
+      if (runs.empty() || runs.back().name_space != caller.name_space ||
+          runs.back().job != job)
+        return false;
+      const std::optional<Environment>& last = runs.back().environment;
+      return environment == nullptr
+                 ? !last.has_value()
+                 : last.has_value() && last->id() == environment->id();
+    };
+    for (size_t i = 0; i < keys.size(); ++i) {
+      const Environment* environment =
+          environments.empty() ? nullptr : environments[i];
+      if ((i == 0 ||
+           (environment != nullptr && environment != environments[i - 1])) &&
+          !continues_run(environment)) {
+        runs.push_back({caller.name_space, std::string(job),
+                        environment == nullptr ? std::nullopt
+                                               : std::optional(*environment),
+                        queue_.keys.size(), queue_.key_sizes.size()});
+        queue_.run_bytes +=
+            sizeof(Queue::Run) +
+            (environment == nullptr ? 0 : environment->EstimatedBytes());
+      }
+      ++runs.back().count;
+      queue_.keys.append(keys[i].data(), keys[i].size());
+      queue_.key_sizes.push_back(keys[i].size());
     }
     queue_.outcomes.insert(queue_.outcomes.end(), outcomes.begin(),
                            outcomes.end());
-    is_behind = queue_.keys.size() >= kQueueBytesToHelp;
+    is_behind = queue_.keys.size() + queue_.run_bytes >= kQueueBytesToHelp;
   }
   if (is_behind) Drain();
 }
@@ -87,6 +108,7 @@ void Usage::CountLookups(const Caller& caller,
 // By spelling; names are made canonical only when they are read.
 void Usage::Tally(const Queue& queue, const Queue::Run& run, Tallies& tallies) {
   LookupTally total;
+  std::vector<absl::string_view> missed;
   absl::string_view arch;
   LookupTally* of_arch = nullptr;
   size_t start = run.first_byte;
@@ -101,7 +123,10 @@ void Usage::Tally(const Queue& queue, const Queue::Run& run, Tallies& tallies) {
     tallies.by_kernel[key.substr(0, key.find('\0', key.find('\0') + 1))].Add(
         queue.outcomes[i]);
     total.Add(queue.outcomes[i]);
+    if (queue.outcomes[i].reason != v1::REASON_NONE) missed.push_back(key);
   }
+  if (run.environment.has_value())
+    demand_.CountMisses(run.name_space, *run.environment, missed);
   tallies.total.Add(total);
   tallies.by_job[run.job].Add(total);
 }
@@ -118,6 +143,7 @@ void Usage::Drain() {
       Tally(draining_, run, by_namespace_[run.name_space]);
     }
   }
+  draining_.run_bytes = 0;
   draining_.key_sizes.clear();
   draining_.runs.clear();
   draining_.keys.clear();

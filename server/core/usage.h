@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "absl/types/span.h"
 #include "proto/packed_lookup.h"
 #include "server/core/auth.h"
+#include "server/core/demand.h"
 #include "server/core/lookup_tally.h"
 #include "storage/engine/engine.h"
 #include "tunebank/v1/service.pb.h"
@@ -25,14 +27,19 @@ namespace tunebank {
 // Thread-safe.
 class Usage {
  public:
-  // `reader` must outlive this.
-  explicit Usage(const Reader& reader);
+  // Both must outlive this. Misses count as `demand`.
+  Usage(const Reader& reader, Demand& demand);
   ~Usage();
 
   // One outcome for each key. The keys are encoded, in any valid spelling.
+  // Their `environments` may be left out, and then a miss is no demand.
   void CountLookups(const Caller& caller,
                     absl::Span<const absl::string_view> keys,
-                    absl::Span<const LookupOutcome> outcomes);
+                    absl::Span<const LookupOutcome> outcomes,
+                    absl::Span<const Environment* const> environments = {});
+
+  // Tallies the lookups so far.
+  void Drain() ABSL_LOCKS_EXCLUDED(queue_mutex_, tally_mutex_);
 
   // For a Redis command that was answered with nil. Returns the count so far.
   uint64_t CountRefusal() { return ++refusals_; }
@@ -46,11 +53,13 @@ class Usage {
     struct Run {
       std::string name_space;
       std::string job;
+      std::optional<Environment> environment;  // If its misses are demand.
       size_t first_byte = 0;
       size_t first = 0;
       size_t count = 0;
     };
     std::vector<Run> runs;
+    size_t run_bytes = 0;
     std::string keys;
     std::vector<uint32_t> key_sizes;
     std::vector<LookupOutcome> outcomes;
@@ -63,12 +72,11 @@ class Usage {
     NamedTallies by_job{500};
   };
 
-  static void Tally(const Queue& queue, const Queue::Run& run,
-                    Tallies& tallies);
-  void Drain() ABSL_LOCKS_EXCLUDED(queue_mutex_, tally_mutex_);
+  void Tally(const Queue& queue, const Queue::Run& run, Tallies& tallies);
   bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(queue_mutex_);
 
   const Reader& reader_;
+  Demand& demand_;
   std::atomic<uint64_t> refusals_ = 0;
 
   absl::Mutex tally_mutex_ ABSL_ACQUIRED_BEFORE(queue_mutex_);

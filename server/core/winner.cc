@@ -5,9 +5,12 @@
 #include <string>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "proto/describe.h"
 #include "proto/limits.h"
 #include "proto/measurement.h"
+#include "server/core/revocation.h"
 #include "storage/entry_table.h"
 #include "util/errors.h"
 #include "util/hash.h"
@@ -22,14 +25,13 @@ constexpr double kImprovement = 0.95;
 // The most rows of one push that enter one entry's history.
 constexpr size_t kRowsPerWrite = 8;
 
-bool IsBarred(const EntryRecord& entry, const v1::Measurement& measurement) {
-  return !entry.barred().empty() &&
-         std::binary_search(entry.barred().begin(), entry.barred().end(),
-                            StableHash(measurement.config()));
+bool MayWin(const EntryRecord& entry, const v1::Measurement& measurement) {
+  return !IsDistorted(measurement) && !IsBarred(entry, measurement.config());
 }
 
-bool MayWin(const EntryRecord& entry, const v1::Measurement& measurement) {
-  return !IsDistorted(measurement) && !IsBarred(entry, measurement);
+bool MayWin(const EntryRecord& entry, const v1::Submission& submission) {
+  return submission.revoked_by().empty() &&
+         MayWin(entry, submission.measurement());
 }
 
 bool SameResult(const v1::Measurement& a, const v1::Measurement& b) {
@@ -41,7 +43,8 @@ bool SameResult(const v1::Measurement& a, const v1::Measurement& b) {
 bool IsKnown(const EntryRecord& entry, int place) {
   return std::any_of(entry.history().begin(), entry.history().begin() + place,
                      [&](const v1::Submission& earlier) {
-                       return SameResult(earlier.measurement(),
+                       return earlier.revoked_by().empty() &&
+                              SameResult(earlier.measurement(),
                                          entry.history(place).measurement());
                      });
 }
@@ -64,7 +67,7 @@ bool IsRecorded(const EntryRecord& entry, const v1::Measurement& measurement) {
 }
 
 bool BeatsWinner(const EntryRecord& entry, int place) {
-  const v1::Submission* winner = WinnerOf(entry);
+  const v1::Submission* winner = UnpinnedWinnerOf(entry);
   const v1::Submission& contender = entry.history(place);
   if (winner == nullptr || contender.origin().mode() == v1::MODE_REPLACE) {
     return true;
@@ -82,8 +85,7 @@ void Contend(EntryRecord& entry, int first) {
   uint64_t contended = 0;
   for (int place = first; place < entry.history_size(); ++place) {
     v1::Submission& submission = *entry.mutable_history(place);
-    if (submission.sequence() == contended ||
-        !MayWin(entry, submission.measurement())) {
+    if (submission.sequence() == contended || !MayWin(entry, submission)) {
       continue;
     }
     contended = submission.sequence();
@@ -92,6 +94,13 @@ void Contend(EntryRecord& entry, int first) {
       submission.set_won(true);
     }
   }
+}
+
+// The newest pin that may win holds.
+void ChoosePin(EntryRecord& entry) {
+  int place = entry.pins_size();
+  while (place > 0 && !MayWin(entry, entry.pins(place - 1))) --place;
+  entry.set_pin(place);
 }
 
 // Bars what `rows` report as failed. If that takes the winner, the remaining
@@ -108,26 +117,38 @@ bool BarFailures(ResultRows rows, EntryRecord& entry) {
   std::sort(barred.begin(), barred.end());
   barred.erase(std::unique(barred.begin(), barred.end()), barred.end());
 
-  const v1::Submission* winner = WinnerOf(entry);
-  if (winner != nullptr && IsBarred(entry, winner->measurement())) {
-    entry.clear_winner();
-    Contend(entry, 0);
-  }
+  const v1::Submission* winner = UnpinnedWinnerOf(entry);
+  if (winner != nullptr && !MayWin(entry, *winner)) Replay(entry);
+  ChoosePin(entry);
   return barred.size() != before;
 }
 
-// Drops old losers first, and past winners only when none is left, because
-// they are what the entry falls back on.
+// Drops old losers first, because past winners are what the entry falls back
+// on; and then those whose writer has won since, so that one writer's flood
+// cannot wash out the others'.
 void TrimHistory(EntryRecord& entry, uint64_t newest_sequence) {
   auto& history = *entry.mutable_history();
+  const auto is_old_loser = [&](const v1::Submission& each) {
+    return !each.won() && each.sequence() != newest_sequence;
+  };
+  const auto is_not_the_winner = [&](const v1::Submission& each) {
+    return &each != UnpinnedWinnerOf(entry);
+  };
+  const auto has_won_since = [&](const v1::Submission& each) {
+    return is_not_the_winner(each) &&
+           std::any_of(
+               history.begin(), history.end(),
+               [&](const v1::Submission& later) {
+                 return later.won() && later.sequence() > each.sequence() &&
+                        later.origin().writer() == each.origin().writer();
+               });
+  };
   while (history.size() > limits::kHistory) {
-    auto dropped = std::find_if(
-        history.begin(), history.end(), [&](const v1::Submission& submission) {
-          return !submission.won() && submission.sequence() != newest_sequence;
-        });
-    if (dropped == history.end()) {
-      dropped = history.begin() + (entry.winner() == 1 ? 1 : 0);
-    }
+    auto dropped = std::find_if(history.begin(), history.end(), is_old_loser);
+    if (dropped == history.end())
+      dropped = std::find_if(history.begin(), history.end(), has_won_since);
+    if (dropped == history.end())
+      dropped = std::find_if(history.begin(), history.end(), is_not_the_winner);
     if (dropped - history.begin() < entry.winner()) {
       entry.set_winner(entry.winner() - 1);
     }
@@ -144,7 +165,7 @@ bool Record(ResultRows rows, const ResultRow* contender,
   for (const ResultRow& row : rows) {
     const bool reports_failure = row.measurement->outcome() != v1::OUTCOME_OK;
     if (&row != contender && kept.size() < kRowsPerWrite &&
-        (reports_failure || !IsBarred(entry, *row.measurement))) {
+        (reports_failure || !IsBarred(entry, row.measurement->config()))) {
       kept.push_back(&row);
     }
   }
@@ -174,6 +195,89 @@ bool IsRepeat(const EntryRecord& entry, const v1::Origin& origin) {
                      [&](const v1::Submission& earlier) {
                        return earlier.origin().id() == origin.id();
                      });
+}
+
+bool SubmitUnbanned(ResultRows rows, const v1::Origin& origin,
+                    uint64_t sequence, EntryRecord& entry,
+                    absl::FunctionRef<void(v1::Verdict)> report) {
+  std::optional<std::string> old_config;
+  if (const v1::Submission* winner = WinnerOf(entry)) {
+    old_config = winner->measurement().config();
+  }
+
+  bool changed = false;
+  const ResultRow* contender = nullptr;
+  if (!IsRepeat(entry, origin)) {
+    for (const ResultRow& row : rows) {
+      changed |= AddRequirements(row.environment->proto(),
+                                 *entry.mutable_environment());
+    }
+    changed |= BarFailures(rows, entry);
+    const auto* eligible = std::find_if(
+        rows.begin(), rows.end(),
+        [&](const ResultRow& row) { return MayWin(entry, *row.measurement); });
+    if (eligible != rows.end()) contender = eligible;
+    changed |= Record(rows, contender, origin, sequence, entry);
+  }
+
+  const v1::Submission* winner = WinnerOf(entry);
+  for (const ResultRow& row : rows) {
+    const std::string& config = row.measurement->config();
+    if (IsBarred(entry, row.measurement->config())) {
+      report(v1::VERDICT_REJECTED);
+    } else if (winner == nullptr || config != winner->measurement().config()) {
+      report(v1::VERDICT_OUTRANKED);
+    } else if (&row != contender || config == old_config) {
+      report(v1::VERDICT_UNCHANGED);
+    } else {
+      report(old_config.has_value() ? v1::VERDICT_REPLACED : v1::VERDICT_ADDED);
+    }
+  }
+  return changed;
+}
+
+std::string WhyItWon(const EntryRecord& entry, const v1::Submission& winner) {
+  if (winner.pinned_by() != 0)
+    return absl::StrCat("it is pinned, by act ", winner.pinned_by());
+  if (winner.origin().mode() == v1::MODE_REPLACE)
+    return "it was the last to be stored in replace mode";
+  EntryRecord before = entry;
+  before.mutable_history()->DeleteSubrange(
+      static_cast<int>(entry.winner()) - 1,
+      entry.history_size() - static_cast<int>(entry.winner()) + 1);
+  Replay(before);
+  const v1::Submission* beaten = UnpinnedWinnerOf(before);
+  if (beaten == nullptr) return "it was the first result that may win";
+  const v1::Measurement& earlier = beaten->measurement();
+  if (earlier.time_us() == 0)
+    return "the winner before it, " + Quoted(earlier.config()) +
+           ", was untimed";
+  return absl::StrFormat(
+      "it took %.1f%% less time than the winner before it, %s (%s)",
+      100 * (1 - winner.measurement().time_us() / earlier.time_us()),
+      Quoted(earlier.config()), DescribeResult(earlier));
+}
+
+std::string WhyItLost(const EntryRecord& entry, int place) {
+  const v1::Submission& loser = entry.history(place);
+  const v1::Submission& winner = *WinnerOf(entry);
+  const double time = loser.measurement().time_us();
+  if (!loser.revoked_by().empty())
+    return absl::StrCat("is revoked, by act ", loser.revoked_by(0));
+  if (IsBarred(entry, loser.measurement().config()))
+    return "has failed, or was incorrect";
+  if (IsDistorted(loser.measurement())) return "has a distorted time";
+  if (winner.pinned_by() != 0) return "cannot beat a pin";
+  if (loser.origin().mode() == v1::MODE_KEEP && !loser.won())
+    return "came in keep mode, when there was a winner";
+  if (time == 0) return "has no time";
+  if (time >= winner.measurement().time_us() * kImprovement &&
+      winner.measurement().time_us() != 0) {
+    return time < winner.measurement().time_us()
+               ? "is faster by 5% or less, which is noise"
+               : "is no faster";
+  }
+  return "was replaced, and a known result does not contend again";
 }
 
 }  // namespace
@@ -212,40 +316,49 @@ EntryRecord& FindOrAddEntry(KeyRecord& record, const Environment& environment) {
 
 bool Submit(ResultRows rows, const v1::Origin& origin, uint64_t sequence,
             EntryRecord& entry, absl::FunctionRef<void(v1::Verdict)> report) {
-  std::optional<std::string> old_config;
-  if (const v1::Submission* winner = WinnerOf(entry)) {
-    old_config = winner->measurement().config();
-  }
-
-  bool changed = false;
-  const ResultRow* contender = nullptr;
-  if (!IsRepeat(entry, origin)) {
-    for (const ResultRow& row : rows) {
-      changed |= AddRequirements(row.environment->proto(),
-                                 *entry.mutable_environment());
-    }
-    changed |= BarFailures(rows, entry);
-    const auto* eligible = std::find_if(
-        rows.begin(), rows.end(),
-        [&](const ResultRow& row) { return MayWin(entry, *row.measurement); });
-    if (eligible != rows.end()) contender = eligible;
-    changed |= Record(rows, contender, origin, sequence, entry);
-  }
-
-  const v1::Submission* winner = WinnerOf(entry);
+  if (entry.bans().empty())
+    return SubmitUnbanned(rows, origin, sequence, entry, report);
+  std::vector<ResultRow> unbanned;
   for (const ResultRow& row : rows) {
-    const std::string& config = row.measurement->config();
-    if (IsBarred(entry, *row.measurement)) {
+    if (IsBanned(entry, *row.measurement)) {
       report(v1::VERDICT_REJECTED);
-    } else if (winner == nullptr || config != winner->measurement().config()) {
-      report(v1::VERDICT_OUTRANKED);
-    } else if (&row != contender || config == old_config) {
-      report(v1::VERDICT_UNCHANGED);
     } else {
-      report(old_config.has_value() ? v1::VERDICT_REPLACED : v1::VERDICT_ADDED);
+      unbanned.push_back(row);
     }
   }
-  return changed;
+  return SubmitUnbanned(unbanned, origin, sequence, entry, report);
+}
+
+void Replay(EntryRecord& entry) {
+  entry.clear_winner();
+  Contend(entry, 0);
+  ChoosePin(entry);
+}
+
+bool IsBarred(const EntryRecord& entry, absl::string_view config) {
+  return !entry.barred().empty() &&
+         std::binary_search(entry.barred().begin(), entry.barred().end(),
+                            StableHash(config));
+}
+
+std::vector<std::string> ExplainWinner(const EntryRecord& entry) {
+  const v1::Submission* winner = WinnerOf(entry);
+  if (winner == nullptr) return {};
+  std::vector<std::string> reasons = {WhyItWon(entry, *winner)};
+  const v1::Measurement& best = winner->measurement();
+  for (int place = entry.history_size() - 1; place >= 0; --place) {
+    const v1::Submission& other = entry.history(place);
+    const double time = other.measurement().time_us();
+    const bool looks_better =
+        time > 0 && (best.time_us() == 0 || time < best.time_us());
+    if (other.measurement().config() != best.config() &&
+        (looks_better || other.sequence() > winner->sequence())) {
+      reasons.push_back(absl::StrCat(Quoted(other.measurement().config()), " (",
+                                     DescribeResult(other.measurement()), ") ",
+                                     WhyItLost(entry, place)));
+    }
+  }
+  return reasons;
 }
 
 }  // namespace tunebank

@@ -4,6 +4,8 @@
 #define TUNEBANK_SERVER_CORE_WINNER_H_
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -22,9 +24,18 @@ absl::StatusOr<v1::Origin> MakeOrigin(const v1::WriteOptions& options);
 EntryRecord& FindOrAddEntry(KeyRecord& record, const Environment& environment);
 
 // Submits all that one write holds for an entry, as sorted `rows`, and reports
-// a verdict for each. Returns whether the entry changed.
+// a verdict for each, in no fixed order. Returns whether the entry changed.
 bool Submit(ResultRows rows, const v1::Origin& origin, uint64_t sequence,
             EntryRecord& entry, absl::FunctionRef<void(v1::Verdict)> report);
+
+// Chooses the winner and the pin anew, from what is not barred or revoked.
+void Replay(EntryRecord& entry);
+
+// Whether the config has failed in this entry.
+bool IsBarred(const EntryRecord& entry, absl::string_view config);
+
+// Why the entry's winner is that and no other, one sentence each.
+std::vector<std::string> ExplainWinner(const EntryRecord& entry);
 
 }  // namespace tunebank
 

@@ -5,7 +5,10 @@
 #include "absl/time/clock.h"
 #include "proto/limits.h"
 #include "proto/names.h"
+#include "server/core/diff.h"
+#include "server/core/explain.h"
 #include "server/core/push.h"
+#include "server/core/suggest.h"
 #include "server/core/trace_diff.h"
 #include "server/core/trace_events.h"
 #include "server/core/trace_search.h"
@@ -110,6 +113,66 @@ class GrpcService final : public v1::Tunebank::Service {
                           v1::GetEntriesResponse* response) override {
     return Serve(context, [&](const Caller& caller) {
       return Reply(bank_.catalog.GetEntries(caller, *request), response);
+    });
+  }
+
+  grpc::Status Explain(ServerContext* context,
+                       const v1::ExplainRequest* request,
+                       v1::Explanation* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(
+          tunebank::Explain(*bank_.engine, bank_.entries, caller, *request),
+          response);
+    });
+  }
+
+  grpc::Status Suggest(ServerContext* context,
+                       const v1::SuggestRequest* request,
+                       v1::Suggestions* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(
+          tunebank::Suggest(*bank_.engine, bank_.entries, caller, *request),
+          response);
+    });
+  }
+
+  grpc::Status ListWanted(ServerContext* context,
+                          const v1::ListWantedRequest* request,
+                          grpc::ServerWriter<v1::WantedList>* writer) override {
+    return Serve(context, [&](const Caller& caller) {
+      return bank_.wanted.List(caller, *request, SinkOf(writer));
+    });
+  }
+
+  grpc::Status EditWanted(ServerContext* context,
+                          const v1::EditWantedRequest* request,
+                          v1::EditWantedResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.wanted.Edit(caller, *request), response);
+    });
+  }
+
+  grpc::Status Diff(ServerContext* context, const v1::DiffRequest* request,
+                    grpc::ServerWriter<v1::DiffRows>* writer) override {
+    return Serve(context, [&](const Caller& caller) {
+      return tunebank::Diff(*bank_.engine, bank_.entries, caller, *request,
+                            SinkOf(writer));
+    });
+  }
+
+  grpc::Status PerformAct(ServerContext* context,
+                          const v1::PerformActRequest* request,
+                          v1::PerformActResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.acts.Perform(caller, *request), response);
+    });
+  }
+
+  grpc::Status ListActs(ServerContext* context,
+                        const v1::ListActsRequest* request,
+                        v1::ListActsResponse* response) override {
+    return Serve(context, [&](const Caller& caller) {
+      return Reply(bank_.acts.List(caller, *request), response);
     });
   }
 

@@ -9,14 +9,25 @@ namespace tunebank {
 static_assert(std::endian::native == std::endian::little);
 
 void Batch::Increment(std::string key, int64_t amount) {
-  changes_.push_back({Action::kIncrement, Space::kRecords, std::move(key),
-                      EncodeCounter(amount)});
+  const auto [place, is_new] = increments_.emplace(key, changes_.size());
+  if (is_new)
+    changes_.push_back({Action::kIncrement, Space::kRecords, std::move(key)});
+  std::string& value = changes_[place->second].value;
+  value = EncodeCounter(DecodeCounter(value) + amount);
 }
 
 void Batch::Append(Batch other) {
-  changes_.insert(changes_.end(),
-                  std::make_move_iterator(other.changes_.begin()),
-                  std::make_move_iterator(other.changes_.end()));
+  if (changes_.empty()) {
+    *this = std::move(other);
+    return;
+  }
+  for (Change& change : other.changes_) {
+    if (change.action == Action::kIncrement) {
+      Increment(std::move(change.key), DecodeCounter(change.value));
+    } else {
+      changes_.push_back(std::move(change));
+    }
+  }
 }
 
 std::string EncodeCounter(int64_t count) {

@@ -5,6 +5,7 @@
 #define TUNEBANK_STORAGE_ENGINE_ENGINE_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,7 +26,7 @@ enum class Space : uint8_t {
   kChunks,   // Large, compressed values, written once.
 };
 
-// Changes that are applied together. A key may appear only once.
+// Changes that are applied together. A key may be put or deleted only once.
 class Batch {
  public:
   enum class Action : uint8_t { kPut, kDelete, kIncrement };
@@ -52,6 +53,7 @@ class Batch {
 
  private:
   std::vector<Change> changes_;
+  std::map<std::string, size_t> increments_;  // Their places, by key.
 };
 
 // A counter's value is 8 bytes, little-endian. Any other size reads as 0.

@@ -156,9 +156,38 @@ def test_a_failing_server_neither_fails_nor_stalls_the_command(server, fault, tm
 
 
 def test_a_process_left_behind_keeps_its_output(server):
-    script = "(sleep 0.5; echo late) & echo early"
+    script = "(sleep 1.5; echo late) & echo early"
     assert server.run("run", "--", "sh", "-c", script).stdout == "early\nlate\n"
     assert text_of(server, newest_trace(server)) == "early\n"
+
+
+def test_the_output_of_a_tee_is_waited_for(server):
+    server.run("run", "--", "bash", "-c", "exec > >(sleep 0.1; cat); seq 20000")
+    assert newest_trace(server)["lines"] == 20000
+
+
+def test_a_signal_to_the_whole_group_arrives_once(server):
+    script = """
+import signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+print("ready")
+signal.sigwait([signal.SIGINT])
+print(signal.sigtimedwait([signal.SIGINT], 0.3))
+"""
+    process = server.spawn("run", "--", sys.executable, "-c", script, start_new_session=True)
+    assert process.stdout.readline() == b"ready\n"
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.communicate()[0] == b"None\n"
+
+
+def test_a_stalled_or_failing_reader_is_not_hidden(server):
+    process = server.spawn("run", "--", "yes")
+    process.stdout.read(1)
+    process.terminate()
+    assert process.wait(timeout=30) == -signal.SIGTERM
+    with open("/dev/full", "wb") as full:
+        process = server.spawn("run", "--", "echo", "hi", stdout=full)
+    assert b"No space left" in process.communicate()[1] and process.returncode == 1
 
 
 def test_rules_reach_only_matching_clients_and_expire(server):

@@ -1,5 +1,6 @@
 """Reading, searching and comparing traces, and what they tell about entries."""
 
+import gzip
 import hashlib
 import json
 import random
@@ -56,6 +57,7 @@ def test_cat_takes_ranges_and_filters(server):
     assert numbers(cat("--severity", "error")) == [7, 12, 13, 14, 36]
     assert numbers(cat("--severity", "warning", "--lines", "6:12")) == [7, 9, 12]
     assert numbers(cat("--where", "kernel=mm", "--where", "rank=1")) == [15, 16, 17, 18]
+    assert numbers(cat("--where", "source=ptxas", "--tail", 2)) == [6, 7]
     assert numbers(cat("--val", "T1")) == [20, 21, 26, 27]
     assert numbers(cat("--val", "rS3")) == [27]
     [event] = cat("--events", "--lines", "6")
@@ -76,6 +78,9 @@ def test_grep_finds_lines_across_traces(server, tmp_path):
     assert grep(r"Required: 3\d+", status=1) == []
     assert "RE2" in server.run("trace", "grep", "-E", "(", status=2).stderr
     assert server.run("trace", "grep", "Aborted").stdout.startswith(f"{amd}:19:2027-")
+
+    coloured = add(server, tmp_path, "\x1b[31merror:\x1b[0m a bad thing\r\n" + "filler\n" * 9000)
+    assert grep("error: a bad") == grep("-E", "^error.*thing$") == [(coloured, 1)]
 
     add(server, tmp_path, "x" * 10_000_000 + "needle" + "y" * 9000)
     [match] = server.json("trace", "grep", "needle")
@@ -127,6 +132,21 @@ def test_secrets_never_reach_the_disk(server, tmp_path):
 
     server.run("trace", "add", tmp_path / "ci.log", "--keep-secrets")
     assert len(server.json("trace", "grep", "hunter2")) == 1
+
+
+def test_a_compressed_log_is_unpacked_or_refused(server, tmp_path):
+    packed = gzip.compress(b"PASSWORD=hunter2\n")
+    (tmp_path / "job.log.gz").write_bytes(packed)
+    trace = server.json("trace", "add", tmp_path / "job.log.gz")
+    assert server.run("trace", "cat", trace["id"]).stdout == "PASSWORD=*******\n"
+    for name, content in [
+        ("a.log", packed),
+        ("b.log", "x".encode("utf-16")),
+        ("c.gz", packed[:-9]),
+    ]:
+        (tmp_path / name).write_bytes(content)
+        server.run("trace", "add", tmp_path / name, status=2)
+    assert len(server.json("trace", "ls")) == 1
 
 
 def test_a_bundles_log_is_linked_to_the_entries_that_it_names(server, tmp_path):

@@ -245,7 +245,7 @@ TEST(FormatsTest, RowsSurviveJsonLinesAndTheirOwnExporter) {
       "triton_3_5_1/E=8,N=64,device_name=NVIDIA_H20,block_shape=[1, "
       "2]_down.json";
   const std::vector<std::array<std::string, 3>> cases = {
-      {kAiterName, Aiter(), "bf16_tuned_gemm_tunebank0.csv"},
+      {kAiterName, Aiter(), "bf16_tuned_gemm.csv"},
       {"r.csv", TunableOp(), "tunableop_results0.csv"},
       {kMoeName, kMoeText, kMoeName},
       {sglang, kMoeText, "configs/" + sglang}};

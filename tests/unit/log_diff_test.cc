@@ -19,6 +19,9 @@ TEST(LogDiff, NoiseIsIgnoredAndValuesAreNot) {
                    "V1231 01:02:03.000001 9 a.py:2] x"));
   EXPECT_TRUE(same("2027-01-02T09:14:02.118Z \033[32mok\033[0m",
                    "2026-12-31T23:59:59.9Z ok"));
+  EXPECT_TRUE(same("#12 1.456 INFO 01-02 09:00:00 h:41:57 [0] NCCL INFO",
+                   "#12 9.1 INFO 03-04 10:00:00 h:8:9 [0] NCCL INFO"));
+  EXPECT_FALSE(same("mask 0xffffffff", "mask 0x0000ffff"));
   EXPECT_FALSE(same("Used 32 registers", "Used 64 registers"));
   EXPECT_FALSE(same("flags 0x40 size 0x6000", "flags 0x40 size 0x8000"));
   EXPECT_FALSE(same("took 12 us: fine", "took 99 us: fine"));

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "logs/dialect.h"
 #include "logs/summary.h"
@@ -126,14 +127,57 @@ TEST(LogParser, RanksDoNotShareTheirContext) {
   EXPECT_EQ(FieldText(event, "time_ms"), "0.01");
 }
 
+TEST(LogParser, EachLaunchersRanksAreToldApart) {
+  for (const char* form : {"[rank$]: ", "[trainer$]:", "[1,$]<stderr>:", "[$] ",
+                           "$: ", "node-0$: ", "trainer-$  | ",
+                           "[pod/job-$/main] ", "(Worker pid=9$) "}) {
+    const auto of = [&](const char* rank) {
+      return absl::StrReplaceAll(form, {{"$", rank}});
+    };
+    const std::string launch = ":3:a.cpp :1 : 1234567890 us: ShaderName : ";
+    EXPECT_THAT(FindingsIn(absl::StrCat(
+                    of("0"), launch, "guilty\n", of("1"), launch, "other\n",
+                    of("0"), "HIP error: an illegal memory access\n")),
+                ElementsAre(testing::EndsWith("at line 1: guilty")))
+        << form;
+  }
+  EXPECT_THAT(
+      FindingsIn(
+          ":3:a.cpp :1 : 1234567890 us: [pid:7 tid: 0x1] ShaderName : guilty\n"
+          "[rank0]: RuntimeError: Triton Error [HIP]:  Code: 700, Messsage: an "
+          "illegal memory access was encountered\n"),
+      ElementsAre(testing::EndsWith("at line 1: guilty")));
+}
+
+TEST(LogParser, KnowsHowProcessesAndCompilesEnd) {
+  for (const char* line :
+       {"CUDA error: the launch timed out and was terminated",
+        "CUDA error: uncorrectable ECC error encountered",
+        "traceback : Signal 11 (SIGSEGV) received by PID 7",
+        "Fatal Python error: Aborted",
+        "k.cu(3): error: identifier \"x\" is undefined",
+        "k.hip:3:9: fatal error: 'a.h' file not found",
+        "nvcc fatal   : Unsupported gpu architecture"}) {
+    EXPECT_THAT(FindingsIn(line), testing::SizeIs(1)) << line;
+  }
+  EXPECT_THAT(FindingsIn("+ grep -c \"Segmentation fault\" out.log"),
+              IsEmpty());
+}
+
 TEST(LogParser, PrefixesColoursAndProgressBarsChangeNoEvent) {
-  const std::vector<std::string> prefixes = {"2027-01-02T09:14:02.1180000Z ",
-                                             "[2027-01-02 09:14:02] ",
-                                             "[09:14:02] ",
-                                             "#12 3.141 ",
-                                             "\033[1;31m",
-                                             "50%|#####     | 5/10\r",
-                                             "\033[2K\r"};
+  const std::vector<std::string> prefixes = {
+      "2027-01-02T09:14:02.1180000Z ",
+      "[2027-01-02 09:14:02] ",
+      "[09:14:02] ",
+      "#12 3.141 ",
+      "build\trun tests\t2027-01-02T09:14:02.1Z ",
+      "2027-01-02T09:14:02.1Z stderr F ",
+      "Jan 02 09:14:02 ",
+      "09:14:02  ",
+      "\033_bk;t=1798881242000\a",
+      "\033[1;31m",
+      "50%|#####     | 5/10\r",
+      "\033[2K\r"};
   std::mt19937 random(1);
   LogParser plain;
   LogParser dressed;

@@ -3,9 +3,20 @@
 Importing it starts nothing, and does not import gRPC.
 """
 
+from tunebank._admin import Admin
 from tunebank._client import Client
 from tunebank._errors import TunebankError
-from tunebank._model import Answer, Candidate, Measurement, Selector
+from tunebank._model import Answer, Candidate, Filter, Measurement, Selector
 from tunebank._settings import Settings
 
-__all__ = ["Answer", "Candidate", "Client", "Measurement", "Selector", "Settings", "TunebankError"]
+__all__ = [
+    "Admin",
+    "Answer",
+    "Candidate",
+    "Client",
+    "Filter",
+    "Measurement",
+    "Selector",
+    "Settings",
+    "TunebankError",
+]

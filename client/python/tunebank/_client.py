@@ -21,7 +21,7 @@ Mode = Literal["keep", "improve", "replace"]
 
 _MATCHES = dict(enumerate(["miss", "ambiguous", "exact", "compatible", "fallback"]))
 _REASONS = dict(
-    enumerate(["untuned", "hardware", "toolchain", "required", "ambiguous", "failed"], 1)
+    enumerate(["untuned", "hardware", "toolchain", "required", "ambiguous", "failed", "revoked"], 1)
 )
 _ENVIRONMENT_OF = operator.attrgetter("device", "compute_units", "toolchain")
 _TRACE_PIECE_BYTES = 256 << 10
@@ -59,6 +59,10 @@ class Client:
         self._transport = Transport(self._settings)
         self._job = Job(self._settings, self._transport)
         self._frozen: FrozenSet | TunebankError | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
 
     def get_or_tune(
         self,
@@ -124,15 +128,16 @@ class Client:
         self._job.note_missed(selector)
         self._job.note_used(selector, config, 0)
 
-    def lookup(self, selector: Selector) -> Answer:
-        return self.lookup_many([selector])[0]
+    def lookup(self, selector: Selector, *, fallback: bool = False) -> Answer:
+        """With `fallback`, another toolchain's or a sibling device's result will do."""
+        return self.lookup_many([selector], fallback=fallback)[0]
 
-    def lookup_many(self, selectors: Sequence[Selector]) -> list[Answer]:
+    def lookup_many(self, selectors: Sequence[Selector], *, fallback: bool = False) -> list[Answer]:
         """In one call, with one answer for each selector."""
-        return self.prefetch(selectors, ())[0]
+        return self.prefetch(selectors, (), fallback=fallback)[0]
 
     def prefetch(
-        self, selectors: Sequence[Selector], file_hashes: Sequence[str]
+        self, selectors: Sequence[Selector], file_hashes: Sequence[str], *, fallback: bool = False
     ) -> tuple[list[Answer], dict[Alias, bytes]]:
         """The same, with the results that stock PyTorch stored under these file hashes."""
         if self._settings.bundle:
@@ -144,7 +149,9 @@ class Client:
             run = list(group)
             keys = [each.key_fields() for each in run]
             queries.append({"environment": run[0].environment_fields(), "keys": keys})
-        request = api.LookupRequest(queries=queries, file_hashes=file_hashes)
+        request = api.LookupRequest(
+            queries=queries, file_hashes=file_hashes, allow_fallback=fallback
+        )
         reply = self._transport.call("Lookup", request, api.LookupResponse)
         if len(reply.answers) != len(selectors):
             give_up("the server sent the wrong number of answers")
@@ -153,6 +160,12 @@ class Client:
             for each in reply.unnamed
         }
         return [_to_answer(each) for each in reply.answers], unnamed
+
+    def suggest(self, selector: Selector, limit: int = 8) -> list[Any]:
+        """Configs to benchmark first, as v1.Suggestions. None has been measured for `selector`."""
+        api = messages()
+        request = api.SuggestRequest(**selector.request_fields(), limit=limit)
+        return list(self._transport.call("Suggest", request, api.Suggestions).suggestions)
 
     def put(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 
 from tunebank._errors import TunebankError
 from tunebank._messages import messages
-from tunebank._model import Answer, Selector
+from tunebank._model import Answer, Selector, bundle_ref
 from tunebank._transport import Transport
 
 _FILE_HEADER = b"TUNEBUNDLE\r\n" + struct.pack("<I", 1)
@@ -64,11 +64,8 @@ class FrozenSet:
         if name.endswith(".tunebundle") or name.startswith(("/", ".")):
             blocks = list(_blocks_in_file(name))
         else:
-            bundle, at, version = name.partition("@")
-            if at and not (version.isdecimal() and 0 < int(version) < 2**32):
-                raise TunebankError(f"{name!r} has no version; write NAME or NAME@1")
             api = messages()
-            request = api.BundleRef(name=bundle, version=int(version or 0))
+            request = api.BundleRef(**bundle_ref(name))
             replies = transport.download(
                 "FetchBundle", request, api.FetchBundleResponse, _FETCH_SECONDS
             )

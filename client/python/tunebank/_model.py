@@ -4,7 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from tunebank._errors import TunebankError
+
 _SIGNATURE_ESCAPES = {ord(mark): "\\" + mark for mark in "\\,()[]{}"}
+
+
+def _signature_text(signature: Mapping[str, object]) -> str:
+    return ",".join(
+        name + "=" + str(value).translate(_SIGNATURE_ESCAPES)
+        for name, value in sorted(signature.items())
+    )
+
+
+def _facts(toolchain: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"name": name, "value": value} for name, value in sorted(toolchain.items())]
 
 
 @dataclass(frozen=True)
@@ -21,24 +34,53 @@ class Selector:
 
     def key_fields(self) -> dict[str, str]:
         """As a v1.Key has them."""
-        signature = ",".join(
-            name + "=" + str(value).translate(_SIGNATURE_ESCAPES)
-            for name, value in sorted(self.signature.items())
-        )
         return {
             "producer": self.producer,
             "kernel": self.kernel,
-            "signature": signature,
+            "signature": _signature_text(self.signature),
             "arch": self.arch,
         }
 
     def environment_fields(self) -> dict[str, Any]:
         """As a v1.Environment has them."""
-        facts = [{"name": name, "value": value} for name, value in sorted(self.toolchain.items())]
+        facts = _facts(self.toolchain)
         return {"device": self.device, "compute_units": self.compute_units, "facts": facts}
 
     def request_fields(self) -> dict[str, Any]:
         return {"key": self.key_fields(), "environment": self.environment_fields()}
+
+
+@dataclass(frozen=True)
+class Filter:
+    """The entries that state all of this. What is left out matches everything."""
+
+    kernel: str = ""
+    signature: Mapping[str, object] = field(default_factory=dict)
+    arch: str = ""
+    producer: str = ""
+    device: str = ""
+    compute_units: int = 0
+    toolchain: Mapping[str, str] = field(default_factory=dict)
+
+    def fields(self) -> dict[str, Any]:
+        """As a v1.EntryFilter has them."""
+        return {
+            "producer": self.producer,
+            "kernel": self.kernel,
+            "signature": _signature_text(self.signature),
+            "arch": self.arch,
+            "device": self.device,
+            "compute_units": self.compute_units,
+            "facts": _facts(self.toolchain),
+        }
+
+
+def bundle_ref(text: str) -> dict[str, Any]:
+    """NAME or NAME@VERSION, as a v1.BundleRef has it."""
+    name, at, version = text.partition("@")
+    if at and not (version.isdecimal() and 0 < int(version) < 2**32):
+        raise TunebankError(f"{text!r} has no version; write NAME or NAME@1")
+    return {"name": name, "version": int(version or 0)}
 
 
 @dataclass(frozen=True)
@@ -68,14 +110,15 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Answer:
-    """A hit, if `match` is "exact" or "compatible"; else a "miss" or "ambiguous"."""
+    """A hit, if `match` is "exact", "compatible" or "fallback"; else a "miss" or "ambiguous"."""
 
     match: str = "miss"
     config: bytes = b""
     time_us: float = 0
     unchecked: Sequence[str] = ()
     differences: Sequence[str] = ()
-    # For a miss: "untuned", "hardware", "toolchain", "required", "ambiguous" or "failed".
+    # For a miss: "untuned", "hardware", "toolchain", "required", "ambiguous", "failed" or
+    # "revoked".
     reason: str = ""
 
     @property

@@ -23,6 +23,7 @@ _RESULT_FIELDS = ("config", "config_base64", "time_us")
 _ROWS_A_MESSAGE = 500
 _TRANSFER_SECONDS = 60
 _ATTEMPTS = 200
+_VERSIONS_READ = 1000
 
 
 def row_of(selector: Selector, config: bytes = b"", time_us: float = 0) -> Row:
@@ -71,18 +72,24 @@ def _parts_of(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _latest(name: str, transport: Transport) -> tuple[int, list[Row]]:
-    """A bundle's latest version, or 0, and the rows that were recorded in it."""
+    """A bundle's latest version, or 0, and the rows recorded in the last one that stands."""
     api = messages()
-    request = api.ListBundlesRequest(name=name, page={"size": 1})
+    request = api.ListBundlesRequest(name=name, page={"size": _VERSIONS_READ})
     versions = transport.call("ListBundles", request, api.ListBundlesResponse).bundles
-    if not versions:
-        return 0, []
-    ref = api.BundleRef(name=name, version=versions[0].version)
+    latest = versions[0].version if versions else 0
+    standing = [each for each in versions if not (each.revoked_by or each.deleted_by)]
+    if not standing:
+        return latest, []
+    ref = api.BundleRef(name=name, version=standing[0].version)
     replies = transport.download("PullBundle", ref, api.PullBundleResponse, _TRANSFER_SECONDS)
     parts = [reply.part for reply in replies]
     if [part.file.path or part.trace for part in parts if part.file.path or part.trace] != [_FILE]:
         give_up(f"the bundle {name} is not a recording, so nothing is recorded in it")
-    return ref.version, [json.loads(line) for line in b"".join(p.data for p in parts).splitlines()]
+    lines = b"".join(part.data for part in parts).splitlines()
+    # Revoked rows are in the file, but not among its results.
+    groups = [group for part in parts for group in part.results.groups]
+    kept = sorted(row.measurement.line for group in groups for row in group.rows)
+    return latest, [json.loads(lines[number - 1]) for number in kept]
 
 
 def record(rows: Iterable[Row], settings: Settings, transport: Transport) -> None:

@@ -13,14 +13,14 @@ def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def _seconds(name: str, default: float) -> float:
+def _number(name: str, default: float, most: float) -> float:
     try:
-        seconds = float(_variable(name) or default)
+        number = float(_variable(name) or default)
     except ValueError:
-        seconds = 0
-    if 0 < seconds < 3600:
-        return seconds
-    warn_once(f"{name} is not a number of seconds below 3600, so it is taken as {default}")
+        number = -1
+    if number == default or 0 < number <= most:
+        return number
+    warn_once(f"{name} is not a number up to {most}, so it is taken as {default}")
     return default
 
 
@@ -47,6 +47,7 @@ class Settings:
     bundle: str = ""
     record: str = ""
     require_hit: bool = False
+    suggest: int = 0
     timeout: float = 1
     # How long get_or_tune waits for another client's tuning.
     patience: float = 120
@@ -71,5 +72,6 @@ class Settings:
             bundle=_variable("TUNEBANK_BUNDLE"),
             record=_variable("TUNEBANK_RECORD"),
             require_hit=_variable("TUNEBANK_REQUIRE_HIT") not in ("", "0"),
-            timeout=_seconds("TUNEBANK_TIMEOUT", cls.timeout),
+            suggest=int(_number("TUNEBANK_SUGGEST", 0, 100)),
+            timeout=_number("TUNEBANK_TIMEOUT", cls.timeout, 3600),
         )

@@ -21,6 +21,11 @@ _CALLERS_OWN_FAULTS = ("INVALID_ARGUMENT", "NOT_FOUND")
 
 # The process that first used gRPC. In a fork of it, any further use can hang.
 _grpc_owner: int | None = None
+_FORKED = "this process is a fork of one that has used gRPC"
+
+
+def _is_fork() -> bool:
+    return _grpc_owner not in (None, os.getpid())
 
 
 class _Breaker:
@@ -79,6 +84,15 @@ class Transport:
     ) -> Any:
         return self._guarded("stream_unary", method, list(requests), reply_type, True, timeout)
 
+    def insist(self, kind: str, method: str, request: Any, reply_type: Any, timeout: float) -> Any:
+        """A call with no circuit breaker and no warning. `kind` is like "unary_stream"."""
+        if _is_fork():
+            raise TunebankError(_FORKED)
+        try:
+            return self._attempt(kind, method, request, reply_type, timeout)
+        except Exception as error:
+            raise TunebankError(self._describe(error)[1]) from error
+
     def _guarded(
         self,
         kind: str,
@@ -88,8 +102,8 @@ class Transport:
         write: bool,
         timeout: float | None,
     ) -> Any:
-        if _grpc_owner not in (None, os.getpid()):
-            give_up("this process is a fork of one that has used gRPC")
+        if _is_fork():
+            give_up(_FORKED)
         if self._reads.failure:
             if self._reads.take_turn_to_retry():
                 threading.Thread(target=self._probe, name="tunebank-probe", daemon=True).start()

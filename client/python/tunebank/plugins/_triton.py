@@ -1,6 +1,8 @@
 """Shares the results of triton.autotune."""
 
+import contextlib
 import inspect
+import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,12 +10,14 @@ from types import ModuleType
 from typing import Any
 
 from tunebank._client import Client
+from tunebank._errors import TunebankError
 from tunebank._model import Measurement, Selector
 from tunebank.plugins import _facts
 from tunebank.plugins._hooks import Guard, require, wrap
 
 _UNREADABLE = re.compile(r"[^\w.+=<>/:-]")
 _LONGEST_VALUE = 200
+_MOST_SUGGESTIONS = 100
 
 
 def _source_hash(function: Any, callers: tuple[Any, ...] = ()) -> str:
@@ -86,9 +90,31 @@ def _selector_of(
     )
 
 
-def _measure(tuner: Any, key: tuple[Any, ...], run: Callable[[], object]) -> Measurement:
-    """Calls `run`, Triton's own tuning, and keeps the reasons for failures that it drops."""
+def _suggested(client: Client, selector: Selector, offered: dict[bytes, Any]) -> list[Any]:
+    """The only configs to benchmark, if the user has asked for that and there are any."""
+    if not client.settings.suggest or client.settings.bundle:
+        return []
+    with contextlib.suppress(TunebankError):
+        names = [each.config for each in client.suggest(selector, _MOST_SUGGESTIONS)]
+        return [offered[name] for name in names if name in offered][: client.settings.suggest]
+    return []
+
+
+def _median(times: Any) -> float:
+    """A benchmarker gives the median and two quantiles, or one number."""
+    return float(times[0] if isinstance(times, list | tuple) else times)
+
+
+def _measure(
+    tuner: Any, key: tuple[Any, ...], run: Callable[[], object], suggested: list[Any]
+) -> Measurement:
+    """Calls `run`, Triton's own tuning, and keeps the reasons for failures that it drops.
+
+    If one of `suggested` works, the other configs are not benchmarked.
+    """
     failures: dict[bytes, str] = {}
+    tried_first: dict[bytes, Any] = {}
+    skipped: set[bytes] = set()
     bench, do_bench = tuner._bench, tuner.do_bench
 
     def watched_bench(*args: Any, config: Any, **meta: Any) -> Any:
@@ -102,19 +128,33 @@ def _measure(tuner: Any, key: tuple[Any, ...], run: Callable[[], object]) -> Mea
         tuner.do_bench = watched_do_bench
         return bench(*args, config=config, **meta)
 
-    tuner._bench = watched_bench
+    def sparing_bench(*args: Any, config: Any, **meta: Any) -> Any:
+        for each in () if tried_first else suggested:
+            tried_first[_name_of(each)] = watched_bench(*args, config=each, **meta)
+        name = _name_of(config)
+        if name in tried_first:
+            return tried_first[name]
+        for times in tried_first.values():
+            if math.isfinite(_median(times)):
+                skipped.add(name)
+                return type(times)([math.inf] * 3) if isinstance(times, list | tuple) else math.inf
+        return watched_bench(*args, config=config, **meta)
+
+    tuner._bench = sparing_bench
     try:
         run()
     finally:
         del tuner._bench
         tuner.do_bench = do_bench
-    # A benchmarker gives the median and two quantiles, or one number.
     results: dict[bytes, float | str] = {
-        _name_of(config): float(times[0] if isinstance(times, list | tuple) else times)
+        _name_of(config): _median(times)
         for config, times in tuner.configs_timings.items()
+        if _name_of(config) not in skipped
     }
     winner = _name_of(tuner.cache[key])
     title = f"Triton tuned {tuner.base_fn.__name__} for {key}"
+    if skipped:
+        title += f", with the suggested configs alone; {len(skipped)} others were not tried"
     measurement = _facts.measurement_of(title, winner, winner, results | failures)
     return replace(measurement, failure=failures.get(winner, ""))
 
@@ -151,9 +191,16 @@ def attach(module: ModuleType, client: Client) -> None:
         with Guard() as guard:
             if selector := _selector_of(module, tuner, key, configs):
                 offered = {_name_of(config): config for config in reversed(configs)}
+
+                def tune() -> Measurement:
+                    suggested = _suggested(client, selector, offered)
+                    # Triton's disk cache would take the skipped configs for failures.
+                    run = benchmark if suggested else locally
+                    return _measure(tuner, key, lambda: guard.theirs(run), suggested)
+
                 chosen = client.get_or_tune(
                     selector,
-                    lambda: _measure(tuner, key, lambda: guard.theirs(locally)),
+                    tune,
                     accept=offered.__contains__,
                     prepare=lambda: guard.theirs(_facts.drain_gpu),
                 )

@@ -1,0 +1,256 @@
+// The `diff` command.
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "client/cli/commands.h"
+#include "client/cli/json_output.h"
+#include "client/cli/remote.h"
+#include "client/cli/shared_flags.h"
+#include "client/cli/terminal.h"
+#include "proto/arch.h"
+#include "proto/describe.h"
+#include "util/errors.h"
+#include "util/text.h"
+
+namespace tunebank {
+namespace {
+
+constexpr double kDefaultNoisePercent = 5;
+// So that a comment on a pull request stays within 64 KiB.
+constexpr size_t kMarkdownRows = 50;
+constexpr size_t kMarkdownCellBytes = 160;
+// In the order that a reviewer cares.
+constexpr v1::Change kChanges[] = {v1::CHANGE_SLOWER, v1::CHANGE_FASTER,
+                                   v1::CHANGE_CONFIG, v1::CHANGE_REMOVED,
+                                   v1::CHANGE_ADDED};
+
+struct DiffFlags : CommonFlags {
+  std::string old_side;
+  std::string new_side;
+  Selector::Spec filter;
+  std::optional<double> gate;
+  double noise = kDefaultNoisePercent;
+  bool markdown = false;
+  std::optional<uint64_t> limit;
+};
+
+struct DiffReport {
+  std::string title;
+  std::vector<v1::DiffRow> rows;
+  std::map<v1::Change, uint64_t> counts;
+  uint64_t regressions = 0;
+};
+
+// A bundle version, which this resolves, or else hardware. Returns its name.
+absl::StatusOr<std::string> ReadSideFlag(const std::string& text,
+                                         const DiffFlags& flags,
+                                         Connection& connection,
+                                         v1::DiffRequest::Side& side) {
+  *side.mutable_filter() = FilterOf(flags.filter);
+  if (!absl::StrContains(text, '=')) {
+    const absl::StatusOr<v1::BundleRef> ref = ParseBundleRef(text);
+    const absl::StatusOr<v1::BundleInfo> bundle =
+        ref.ok() ? connection.Call(*ref) : ref.status();
+    if (bundle.ok()) {
+      side.mutable_bundle()->set_name(bundle->name());
+      side.mutable_bundle()->set_version(bundle->version());
+      return FormatBundleRef(bundle->name(), bundle->version());
+    }
+    if (IsServersFault(bundle.status()) || !ParseTarget(text).ok())
+      return bundle.status();
+  }
+  ASSIGN_OR_RETURN(const v1::EntryFilter hardware, ParseHardware(text));
+  side.mutable_filter()->MergeFrom(hardware);
+  return DescribeFilter(hardware);
+}
+
+// Makes `side` the last standing version before `later`, and returns its name.
+absl::StatusOr<std::string> FindPrevious(const v1::DiffRequest::Side& later,
+                                         Connection& connection,
+                                         v1::DiffRequest::Side& side) {
+  if (!later.has_bundle())
+    return BadInput("give two archs or devices to compare");
+  side = later;
+  v1::BundleRef& ref = *side.mutable_bundle();
+  for (ref.set_version(ref.version() - 1); ref.version() != 0;
+       ref.set_version(ref.version() - 1)) {
+    ASSIGN_OR_RETURN(const v1::BundleInfo bundle, connection.Call(ref));
+    if (bundle.revoked_by().empty() && bundle.deleted_by() == 0) break;
+  }
+  // A first version is compared with itself, so that a gate passes it.
+  if (ref.version() == 0) side = later;
+  return FormatBundleRef(side.bundle().name(), side.bundle().version());
+}
+
+absl::StatusOr<DiffReport> Compare(const DiffFlags& flags) {
+  ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
+  v1::DiffRequest request;
+  request.set_noise_percent(
+      std::min(flags.noise, flags.gate.value_or(flags.noise)));
+  const bool has_both = !flags.new_side.empty();
+  ASSIGN_OR_RETURN(
+      const std::string after,
+      ReadSideFlag(has_both ? flags.new_side : flags.old_side, flags,
+                   *connection, *request.mutable_new_side()));
+  ASSIGN_OR_RETURN(const std::string before,
+                   has_both ? ReadSideFlag(flags.old_side, flags, *connection,
+                                           *request.mutable_old_side())
+                            : FindPrevious(request.new_side(), *connection,
+                                           *request.mutable_old_side()));
+  DiffReport report = {.title = absl::StrCat(before, " to ", after)};
+  RETURN_IF_ERROR(connection->Diff(request, [&](v1::DiffRows& some) {
+    report.counts[v1::CHANGE_SAME] += some.same();
+    for (v1::DiffRow& row : *some.mutable_rows()) {
+      ++report.counts[row.change()];
+      report.regressions +=
+          flags.gate.has_value() && row.percent() > *flags.gate ? 1 : 0;
+      report.rows.push_back(std::move(row));
+    }
+    return absl::OkStatus();
+  }));
+  const auto rank = [](const v1::DiffRow& row) {
+    return std::tuple(
+        std::find(std::begin(kChanges), std::end(kChanges), row.change()),
+        -std::abs(row.percent()));
+  };
+  std::stable_sort(report.rows.begin(), report.rows.end(),
+                   [&](const v1::DiffRow& a, const v1::DiffRow& b) {
+                     return rank(a) < rank(b);
+                   });
+  return report;
+}
+
+std::string CountsLine(DiffReport& report) {
+  std::string text;
+  for (const v1::Change change : kChanges) {
+    absl::StrAppend(
+        &text, report.counts[change], " ",
+        change == v1::CHANGE_CONFIG ? "with another config" : NameOf(change),
+        ", ");
+  }
+  return absl::StrCat(text, report.counts[v1::CHANGE_SAME], " the same");
+}
+
+std::vector<std::string> DiffHeadings() {
+  return {"CHANGE",   "KEY",        "ENVIRONMENT", "OLD TIME",
+          "NEW TIME", "OLD CONFIG", "NEW CONFIG"};
+}
+
+std::vector<std::string> DiffCells(const v1::DiffRow& row) {
+  const v1::DiffRow::Result& shown =
+      row.has_new_result() ? row.new_result() : row.old_result();
+  const auto time = [](const v1::DiffRow::Result& result) {
+    return result.config().empty() ? "" : FormatMicros(result.time_us());
+  };
+  return {NameOf(row.change()) +
+              (row.percent() == 0 ? ""
+                                  : absl::StrFormat(" %+.1f%%", row.percent())),
+          Describe(KeyParts::Of(shown.key())),
+          Describe(shown.environment()),
+          time(row.old_result()),
+          time(row.new_result()),
+          row.old_result().config(),
+          row.old_result().config() == row.new_result().config()
+              ? "the same"
+              : row.new_result().config()};
+}
+
+// In a code span, where nothing is markup or a mention.
+std::string MarkdownCode(const std::string& text) {
+  if (text.empty()) return "";
+  return absl::StrCat(
+      "`",
+      absl::StrReplaceAll(Abbreviated(text, kMarkdownCellBytes),
+                          {{"`", "'"}, {"\\|", "\\ \\|"}, {"|", "\\|"}}),
+      "`");
+}
+
+void PrintMarkdown(const DiffFlags& flags, DiffReport& report, size_t shown) {
+  PrintText(absl::StrCat("### Tuning results: ", MarkdownCode(report.title),
+                         "\n\n", CountsLine(report), ".\n\n"));
+  if (report.regressions != 0) {
+    PrintText(absl::StrCat("**", FormatCount(report.regressions, "regression"),
+                           " of more than ", FormatNumber(*flags.gate),
+                           "%.**\n\n"));
+  }
+  if (shown == 0) return;
+  PrintText(
+      "| Change | Key | Environment | Old time | New time | Old config | New "
+      "config |\n|---|---|---|---|---|---|---|");
+  for (size_t i = 0; i < shown; ++i) {
+    std::vector<std::string> cells = DiffCells(report.rows[i]);
+    for (const int users_text : {1, 2, 5, 6})
+      cells[users_text] = MarkdownCode(cells[users_text]);
+    PrintText(absl::StrCat("| ", absl::StrJoin(cells, " | "), " |"));
+  }
+  if (shown < report.rows.size())
+    PrintText(absl::StrCat("\nAnd ", report.rows.size() - shown, " more."));
+}
+
+CommandResult RunDiff(const DiffFlags& flags) {
+  ASSIGN_OR_RETURN(DiffReport report, Compare(flags));
+  const uint64_t limit = flags.limit.value_or(
+      flags.markdown || (OutputIsTerminal() && !flags.json) ? kMarkdownRows
+                                                            : 0);
+  const size_t shown = limit == 0 ? report.rows.size()
+                                  : std::min<size_t>(limit, report.rows.size());
+  if (flags.json) {
+    Json object = {{"same", report.counts[v1::CHANGE_SAME]},
+                   {"regressions", report.regressions}};
+    for (const v1::Change change : kChanges)
+      object[NameOf(change)] = report.counts[change];
+    object["rows"] = ToJsonArray(absl::MakeConstSpan(report.rows).first(shown));
+    PrintJson(object);
+  } else if (flags.markdown) {
+    PrintMarkdown(flags, report, shown);
+  } else {
+    PrintText(absl::StrCat(report.title, ": ", CountsLine(report)));
+    Table table(DiffHeadings());
+    for (size_t i = 0; i < shown; ++i) table.AddRow(DiffCells(report.rows[i]));
+    table.Print();
+    if (shown < report.rows.size())
+      PrintNote("there are more; --limit 0 lists all");
+  }
+  if (report.regressions == 0) return Exit::kDone;
+  PrintNote(absl::StrCat(FormatCount(report.regressions, "regression"),
+                         " of more than ", FormatNumber(*flags.gate), "%"));
+  return Exit::kMiss;
+}
+
+}  // namespace
+
+void DeclareDiff(Command& root) {
+  auto [diff, flags] = root.AddCommand(
+      "diff", "Compare the winners of two bundle versions, archs or devices",
+      RunDiff,
+      "  tunebank diff nightly --fail-on-regression 10 --markdown\n"
+      "  tunebank diff nightly@3 nightly@4\n"
+      "  tunebank diff gfx950 gfx1250 --producer aiter\n"
+      "  tunebank diff 'device=NVIDIA H20' 'device=NVIDIA H200'");
+  diff.Add("OLD", &flags.old_side,
+           "NAME[@VERSION], an arch, or arch=A,device=NAME,units=N")
+      .Required()
+      .NotEmpty();
+  diff.Add("NEW", &flags.new_side,
+           "Without it, a bundle version is compared with the one before")
+      .NotEmpty();
+  diff.Add("--fail-on-regression", &flags.gate,
+           "Exit 1 if a result is slower by more than this")
+      .Takes("PERCENT");
+  diff.Add("--noise", &flags.noise,
+           "A time that changes by no more is the same; 5 unless given")
+      .Takes("PERCENT");
+  diff.Add("--markdown", &flags.markdown, "Print a table for a pull request");
+  AddLimitFlag(diff, flags.limit);
+  AddSelectorFlags(diff, flags.filter, KeyIs::kOptional);
+}
+
+}  // namespace tunebank

@@ -1,0 +1,76 @@
+#ifndef TUNEBANK_SERVER_CORE_BUNDLE_READER_H_
+#define TUNEBANK_SERVER_CORE_BUNDLE_READER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/result_set.h"
+#include "server/core/auth.h"
+#include "storage/engine/engine.h"
+#include "storage/records.pb.h"
+
+namespace tunebank {
+
+// Whether the version is neither withdrawn nor deleted.
+inline bool IsStanding(const v1::BundleInfo& bundle) {
+  return bundle.revoked_by().empty() && bundle.deleted_by() == 0;
+}
+
+// The version that `ref` names, even if it no longer stands. NotFound, saying
+// what there is, if none.
+absl::StatusOr<v1::BundleInfo> ResolveBundle(const Reader& reader,
+                                             const Caller& caller,
+                                             const v1::BundleRef& ref);
+
+// Newest first.
+absl::StatusOr<std::vector<v1::BundleInfo>> VersionsOf(const Reader& reader,
+                                                       const Caller& caller,
+                                                       const std::string& name);
+
+// NotFound, saying who withdrew it and why, unless it stands.
+absl::Status CheckNotWithdrawn(const Reader& reader, const Caller& caller,
+                               const v1::BundleInfo& bundle);
+
+// One version's content at one moment, without the rows that revocations
+// withhold. Errors are the engine's, unless stated.
+class BundleReader {
+ public:
+  // NotFound if there is no such version, or it no longer stands; but `ref` may
+  // ask for what is revoked too. `engine` must outlive the result.
+  static absl::StatusOr<BundleReader> Open(const Engine& engine,
+                                           const Caller& caller,
+                                           const v1::BundleRef& ref);
+
+  const Reader& snapshot() const { return *snapshot_; }
+  const v1::BundleInfo& info() const { return info_; }
+  const Manifest& manifest() const { return manifest_; }
+
+  // With the count of its withheld rows.
+  absl::StatusOr<v1::BundlePart::File> HeaderOf(
+      const Manifest::File& file) const;
+
+  // Returns how many rows it withheld.
+  absl::StatusOr<uint64_t> ReadResults(uint32_t chunk,
+                                       v1::ResultGroups& results) const;
+
+  // Sorted.
+  absl::StatusOr<ResultSet> ReadAllResults() const;
+
+ private:
+  BundleReader() = default;
+
+  absl::StatusOr<uint64_t> Withhold(v1::ResultGroup& group) const;
+
+  std::unique_ptr<Reader> snapshot_;
+  std::string name_space_;
+  v1::BundleInfo info_;
+  Manifest manifest_;
+  bool withholds_ = false;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_BUNDLE_READER_H_

@@ -1,0 +1,19 @@
+#ifndef TUNEBANK_SERVER_CORE_EXPLAIN_H_
+#define TUNEBANK_SERVER_CORE_EXPLAIN_H_
+
+#include "absl/status/statusor.h"
+#include "server/core/auth.h"
+#include "storage/entry_table.h"
+#include "tunebank/v1/advice.pb.h"
+
+namespace tunebank {
+
+// Thread-safe. advice.proto documents the request.
+absl::StatusOr<v1::Explanation> Explain(const Reader& reader,
+                                        const EntryTable& entries,
+                                        const Caller& caller,
+                                        const v1::ExplainRequest& request);
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_SERVER_CORE_EXPLAIN_H_

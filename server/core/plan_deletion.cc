@@ -1,0 +1,151 @@
+// The plans of deletions.
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "proto/describe.h"
+#include "server/core/act_plans.h"
+#include "server/core/bundle_reader.h"
+#include "server/core/entry_filter.h"
+#include "storage/link_table.h"
+#include "storage/trace_table.h"
+#include "storage/upload.h"
+#include "util/errors.h"
+
+namespace tunebank {
+namespace {
+
+// Chunks go only with the traces that have an upload of their own.
+absl::Status DeleteTraces(const Caller& caller,
+                          const std::set<std::string>& ids,
+                          const Reader& reader, Batch& batch) {
+  const TraceTable table(caller.name_space);
+  for (const std::string& id : ids) {
+    ASSIGN_OR_RETURN(const TraceRecord trace, table.Get(reader, id));
+    table.Delete(trace, batch);
+    if (trace.info().bundle().empty()) ReleaseUpload(trace.upload(), batch);
+  }
+  return LinkTable(caller.name_space).Forget(reader, ids, batch);
+}
+
+absl::Status CheckNotLive(const ActContext& context,
+                          const std::set<std::string>& ids) {
+  for (const std::string& id : ids) {
+    if (context.live_traces.Contains(id))
+      return absl::FailedPreconditionError(
+          absl::StrCat("the trace ", id, " is still being written"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ActPlan> PlanDeletingEntries(const ActContext& context,
+                                            const v1::EntryFilter& stated) {
+  if (DescribeFilter(stated).empty())
+    return BadInput("say what to delete: entries, a bundle or a trace");
+  ASSIGN_OR_RETURN(const EntryFilter filter, EntryFilter::Create(stated));
+  ActPlan plan;
+  ASSIGN_OR_RETURN(
+      const size_t count,
+      FindKeys(
+          context, filter,
+          [](const KeyParts&, const EntryRecord&) { return true; }, plan));
+  RETURN_IF_ERROR(CheckCount(context, count, "entry", "entries"));
+  plan.edit = [filter](uint64_t /*act*/, const KeyParts& key,
+                       KeyRecord& record) {
+    auto& entries = *record.mutable_entries();
+    const auto end = std::remove_if(
+        entries.begin(), entries.end(), [&](const EntryRecord& entry) {
+          return filter.Matches(key, entry.environment());
+        });
+    const auto deleted = static_cast<int>(entries.end() - end);
+    entries.erase(end, entries.end());
+    return deleted;
+  };
+  plan.finish = [filter, &context](uint64_t /*act*/, const Reader& reader,
+                                   Batch& batch) {
+    std::set<std::string> ids;
+    RETURN_IF_ERROR(TraceTable(context.caller.name_space)
+                        .Scan(reader, TraceTable::Owner::Anyone(), "",
+                              [&](absl::string_view /*position*/,
+                                  const v1::TraceInfo& trace) {
+                                const KeyParts key = KeyParts::Of(trace.key());
+                                if (trace.has_key() && filter.MayMatch(key) &&
+                                    filter.Matches(key, trace.environment()))
+                                  ids.insert(trace.id());
+                                return true;
+                              }));
+    RETURN_IF_ERROR(CheckNotLive(context, ids));
+    return DeleteTraces(context.caller, ids, reader, batch);
+  };
+  return plan;
+}
+
+absl::StatusOr<ActPlan> PlanDeletingBundle(const ActContext& context,
+                                           const v1::BundleRef& ref) {
+  ASSIGN_OR_RETURN(std::vector<v1::BundleInfo> versions,
+                   VersionsOf(context.engine, context.caller, ref.name()));
+  std::erase_if(versions, [&](const v1::BundleInfo& each) {
+    return each.deleted_by() != 0 ||
+           (ref.version() != 0 && each.version() != ref.version());
+  });
+  RETURN_IF_ERROR(CheckCount(context, versions.size(), "version", "versions"));
+  ActPlan plan;
+  const BundleTable table(context.caller.name_space, ref.name());
+  const auto traces = std::make_shared<std::set<std::string>>();
+  EditVersions(
+      context, ref.name(), versions.back().version(),
+      versions.front().version(),
+      [table, traces](uint64_t act, v1::BundleInfo& version,
+                      const Reader& reader, Batch& batch) {
+        ASSIGN_OR_RETURN(const Manifest manifest,
+                         table.GetManifest(reader, version.version()));
+        traces->insert(manifest.trace_ids().begin(),
+                       manifest.trace_ids().end());
+        ReleaseUpload(manifest.upload(), batch);
+        table.DeleteContent(version.version(), batch);
+        version.set_deleted_by(act);
+        return absl::OkStatus();
+      },
+      plan);
+  plan.finish = [delete_versions = plan.finish, traces, &context](
+                    uint64_t act, const Reader& reader, Batch& batch) {
+    traces->clear();
+    RETURN_IF_ERROR(delete_versions(act, reader, batch));
+    return DeleteTraces(context.caller, *traces, reader, batch);
+  };
+  return plan;
+}
+
+absl::StatusOr<ActPlan> PlanDeletingTrace(const ActContext& context,
+                                          const std::string& id) {
+  ASSIGN_OR_RETURN(
+      const TraceRecord trace,
+      TraceTable(context.caller.name_space).Get(context.engine, id));
+  if (!trace.info().bundle().empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("that trace is part of the ", DescribeOwner(trace.info()),
+                     ", which goes only as a whole"));
+  }
+  RETURN_IF_ERROR(CheckNotLive(context, {id}));
+  ActPlan plan;
+  plan.finish = [id, &context](uint64_t /*act*/, const Reader& reader,
+                               Batch& batch) {
+    return DeleteTraces(context.caller, {id}, reader, batch);
+  };
+  return plan;
+}
+
+}  // namespace
+
+absl::StatusOr<ActPlan> PlanDeletion(const ActContext& context,
+                                     const v1::Deletion& deletion) {
+  if (deletion.has_bundle())
+    return PlanDeletingBundle(context, deletion.bundle());
+  if (deletion.has_trace_id())
+    return PlanDeletingTrace(context, deletion.trace_id());
+  return PlanDeletingEntries(context, deletion.entries());
+}
+
+}  // namespace tunebank

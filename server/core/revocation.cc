@@ -1,0 +1,172 @@
+#include "server/core/revocation.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "proto/measurement.h"
+#include "server/core/winner.h"
+#include "storage/entry_table.h"
+#include "util/hash.h"
+
+namespace tunebank {
+namespace {
+
+constexpr int kMaxPins = 8;
+
+// Equal for a measurement and the same one uploaded again. It is stored.
+uint64_t Fingerprint(const v1::Measurement& measurement) {
+  std::string text =
+      absl::StrCat(StableHash(measurement.config()), " ",
+                   std::bit_cast<uint64_t>(measurement.time_us()));
+  ForEachFailedConfig(measurement, [&](absl::string_view config) {
+    absl::StrAppend(&text, " ", StableHash(config));
+  });
+  return StableHash(text);
+}
+
+bool HasBan(const EntryRecord& entry, uint64_t hash) {
+  return std::any_of(
+      entry.bans().begin(), entry.bans().end(),
+      [&](const EntryRecord::Ban& ban) { return ban.hash() == hash; });
+}
+
+// Whether a submission that is not revoked passes `test`.
+bool AnyStanding(const EntryRecord& entry,
+                 absl::FunctionRef<bool(const v1::Measurement&)> test) {
+  const auto passes = [&](const v1::Submission& each) {
+    return each.revoked_by().empty() && test(each.measurement());
+  };
+  return std::any_of(entry.history().begin(), entry.history().end(), passes) ||
+         std::any_of(entry.pins().begin(), entry.pins().end(), passes);
+}
+
+bool ResultStands(const EntryRecord& entry,
+                  const v1::Measurement& measurement) {
+  const uint64_t fingerprint = Fingerprint(measurement);
+  return AnyStanding(entry, [&](const v1::Measurement& each) {
+    return Fingerprint(each) == fingerprint;
+  });
+}
+
+// A revoked report of a failure bars nothing, so the winner may change too.
+void Reconsider(EntryRecord& entry) {
+  std::set<uint64_t> barred(entry.barred().begin(), entry.barred().end());
+  for (const bool revoked : {true, false}) {
+    for (const v1::Submission& each : entry.history()) {
+      if (each.revoked_by().empty() == revoked) continue;
+      ForEachFailedConfig(each.measurement(), [&](absl::string_view config) {
+        barred.erase(StableHash(config));
+        if (!revoked) barred.insert(StableHash(config));
+      });
+    }
+  }
+  *entry.mutable_barred() = {barred.begin(), barred.end()};
+  Replay(entry);
+}
+
+}  // namespace
+
+bool RevokeSubmissions(uint64_t act, BanScope scope,
+                       absl::FunctionRef<bool(const v1::Submission&)> is_target,
+                       ResultRows rows, EntryRecord& entry) {
+  std::vector<const v1::Measurement*> withdrawn;
+  for (auto* submissions : {entry.mutable_history(), entry.mutable_pins()}) {
+    for (v1::Submission& each : *submissions) {
+      if (!is_target(each)) continue;
+      each.add_revoked_by(act);
+      withdrawn.push_back(&each.measurement());
+    }
+  }
+  if (!withdrawn.empty()) Reconsider(entry);
+  for (const ResultRow& row : rows) {
+    if (!ResultStands(entry, *row.measurement))
+      withdrawn.push_back(row.measurement);
+  }
+
+  const v1::Submission* winner = WinnerOf(entry);
+  std::set<uint64_t> hashes;
+  for (const v1::Measurement* each : withdrawn) {
+    if (winner != nullptr &&
+        Fingerprint(*each) == Fingerprint(winner->measurement()))
+      continue;
+    hashes.insert(Fingerprint(*each));
+    const auto has_its_config = [&](const v1::Measurement& other) {
+      return other.config() == each->config();
+    };
+    if (scope == BanScope::kConfigs && each->outcome() == v1::OUTCOME_OK &&
+        !AnyStanding(entry, has_its_config)) {
+      hashes.insert(StableHash(each->config()));
+    }
+  }
+  for (const uint64_t hash : hashes) {
+    EntryRecord::Ban& ban = *entry.add_bans();
+    ban.set_act(act);
+    ban.set_hash(hash);
+  }
+  return !withdrawn.empty();
+}
+
+absl::Status PinConfig(uint64_t act, const std::string& config,
+                       const v1::Origin& origin, EntryRecord& entry) {
+  if (IsBarred(entry, config))
+    return absl::FailedPreconditionError(
+        "that config has failed here, so it cannot be pinned");
+  if (IsConfigRevoked(entry, config))
+    return absl::FailedPreconditionError(
+        "that config is revoked here; undo the revocation first");
+  v1::Submission pin;
+  pin.mutable_measurement()->set_config(config);
+  *pin.mutable_origin() = origin;
+  // What is known of it: as the winner, else from its latest measurement.
+  for (const v1::Submission& each : entry.history()) {
+    if (each.measurement().config() != config || !each.revoked_by().empty() ||
+        IsDistorted(each.measurement()))
+      continue;
+    pin = each;
+    if (&each == UnpinnedWinnerOf(entry)) break;
+  }
+  pin.set_pinned_by(act);
+  if (entry.pins_size() == kMaxPins)
+    entry.mutable_pins()->erase(entry.pins().begin());
+  *entry.add_pins() = std::move(pin);
+  entry.set_pin(entry.pins_size());
+  return absl::OkStatus();
+}
+
+bool UndoAct(uint64_t act, EntryRecord& entry) {
+  bool changed = false;
+  const auto erase = [&changed](auto& items, auto test) {
+    const auto end = std::remove_if(items.begin(), items.end(), test);
+    changed |= end != items.end();
+    items.erase(end, items.end());
+  };
+  erase(*entry.mutable_pins(),
+        [&](const v1::Submission& pin) { return pin.pinned_by() == act; });
+  erase(*entry.mutable_bans(),
+        [&](const EntryRecord::Ban& ban) { return ban.act() == act; });
+  for (auto* submissions : {entry.mutable_history(), entry.mutable_pins()}) {
+    for (v1::Submission& each : *submissions)
+      erase(*each.mutable_revoked_by(), [&](uint64_t id) { return id == act; });
+  }
+  if (changed) Reconsider(entry);
+  return changed;
+}
+
+bool IsBanned(const EntryRecord& entry, const v1::Measurement& measurement) {
+  return IsConfigRevoked(entry, measurement.config()) ||
+         HasBan(entry, Fingerprint(measurement));
+}
+
+bool IsWithheld(const EntryRecord& entry, const v1::Measurement& measurement) {
+  return !entry.bans().empty() && IsBanned(entry, measurement) &&
+         !ResultStands(entry, measurement);
+}
+
+bool IsConfigRevoked(const EntryRecord& entry, absl::string_view config) {
+  return !entry.bans().empty() && HasBan(entry, StableHash(config));
+}
+
+}  // namespace tunebank

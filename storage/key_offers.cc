@@ -1,0 +1,53 @@
+#include "storage/key_offers.h"
+
+namespace tunebank {
+
+const v1::Submission* WinnerOf(const EntryRecord& entry) {
+  const auto place = static_cast<int>(entry.pin());
+  return place < 1 || place > entry.pins_size() ? UnpinnedWinnerOf(entry)
+                                                : &entry.pins(place - 1);
+}
+
+const v1::Submission* UnpinnedWinnerOf(const EntryRecord& entry) {
+  const auto place = static_cast<int>(entry.winner());
+  return place < 1 || place > entry.history_size() ? nullptr
+                                                   : &entry.history(place - 1);
+}
+
+KeyOffers::KeyOffers(const KeyRecord& record) {
+  size_t config_bytes = 0;
+  size_t barred_count = 0;
+  for (const EntryRecord& entry : record.entries()) {
+    const v1::Submission* winner = WinnerOf(entry);
+    config_bytes +=
+        winner == nullptr ? 0 : winner->measurement().config().size();
+    barred_count += winner == nullptr ? entry.barred_size() : 0;
+  }
+  // None of these moves after this, so the offers can point into them.
+  configs_.reserve(config_bytes);
+  barred_.reserve(barred_count);
+  environments_.reserve(record.entries_size());
+  bytes_ = sizeof(KeyOffers) + config_bytes + barred_count * sizeof(uint64_t);
+
+  for (const EntryRecord& entry : record.entries()) {
+    Offer& offer = offers_.emplace_back();
+    offer.environment = &environments_.emplace_back(
+        Environment::FromCanonical(entry.environment()));
+    bytes_ += sizeof(Offer) + offer.environment->EstimatedBytes();
+    if (const v1::Submission* winner = WinnerOf(entry)) {
+      const size_t start = configs_.size();
+      offer.config =
+          absl::string_view(configs_.append(winner->measurement().config()))
+              .substr(start);
+      offer.time_us = winner->measurement().time_us();
+      offer.tuning_seconds = winner->measurement().tuning_seconds();
+    } else {
+      barred_.insert(barred_.end(), entry.barred().begin(),
+                     entry.barred().end());
+      offer.barred = absl::MakeSpan(barred_).last(entry.barred_size());
+      offer.revoked = !entry.bans().empty();
+    }
+  }
+}
+
+}  // namespace tunebank

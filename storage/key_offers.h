@@ -1,0 +1,44 @@
+#ifndef TUNEBANK_STORAGE_KEY_OFFERS_H_
+#define TUNEBANK_STORAGE_KEY_OFFERS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "proto/match.h"
+#include "storage/records.pb.h"
+
+namespace tunebank {
+
+// What the entry serves: its pin, or else the best of its history. Each is null
+// if there is none.
+const v1::Submission* WinnerOf(const EntryRecord& entry);
+const v1::Submission* UnpinnedWinnerOf(const EntryRecord& entry);
+
+// What lookups need of a KeyRecord. Immutable.
+class KeyOffers {
+ public:
+  explicit KeyOffers(const KeyRecord& record);
+  KeyOffers(const KeyOffers&) = delete;
+  KeyOffers& operator=(const KeyOffers&) = delete;
+
+  // One for each entry, in the record's order.
+  absl::Span<const Offer> offers() const { return offers_; }
+
+  // The memory that it takes.
+  size_t bytes() const { return bytes_; }
+
+ private:
+  absl::InlinedVector<Offer, 1> offers_;
+  absl::InlinedVector<Environment, 1> environments_;
+  std::string configs_;
+  std::vector<uint64_t> barred_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace tunebank
+
+#endif  // TUNEBANK_STORAGE_KEY_OFFERS_H_
