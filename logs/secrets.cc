@@ -64,7 +64,7 @@ constexpr std::array<SecretKind, 14> kSecretKinds = {{
     {R"(hooks\.slack\.com)", R"(hooks\.slack\.com/services/([\w/]+))"},
     {R"((?i)bearer |authorization|"auth")",
      R"((?i:authorization|"auth)(?:)" TUNEBANK_ASSIGNED
-     R"(|["'], *)\\?b?["']?(?:[A-Za-z]{3,9} +)?([\w.~+/=-]{8,})|Bearer ([\w.~+/=-]{20,}))"},
+     R"(|["'], *)\\?b?["']?(?:[A-Za-z]{3,9} +)?([\w.~+/=*-]{8,})|Bearer ([\w.~+/=-]{20,}))"},
     {kPasswordCue, TUNEBANK_PASSWORD TUNEBANK_ASSIGNED TUNEBANK_VALUE,
      Test::kNotAWord},
     // Values with spaces: YAML's, and those that `set -x` prints.

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "util/hash.h"
 
 namespace tunebank {
@@ -21,12 +22,14 @@ struct Comparison {
   bool unrelated_hardware = false;
   bool other_toolchain = false;
   bool other_hardware = false;  // That, or it differs.
+  // Of two different devices' names, as in "NVIDIA H200" and "NVIDIA H200 NVL".
+  int shared_words = 0;
 
   // Greater is closer. Only offers with no objection at all are compatible.
   auto Closeness() const {
     return std::tuple(-unmet_requirements,
                       -contradictions - (unrelated_hardware ? 1 : 0),
-                      agreements);
+                      agreements, shared_words);
   }
   bool IsCompatible() const {
     return contradictions == 0 && unmet_requirements == 0 &&
@@ -44,6 +47,15 @@ struct Comparison {
 bool VersionsAgree(absl::string_view a, absl::string_view b) {
   if (a.size() > b.size()) std::swap(a, b);
   return absl::StartsWith(b, a) && (a.size() == b.size() || b[a.size()] == '.');
+}
+
+int LeadingWordsInCommon(absl::string_view a, absl::string_view b) {
+  const auto ours = absl::StrSplit(a, ' ');
+  const auto theirs = absl::StrSplit(b, ' ');
+  return static_cast<int>(std::distance(
+      ours.begin(),
+      std::mismatch(ours.begin(), ours.end(), theirs.begin(), theirs.end())
+          .first));
 }
 
 // Compares two environments and, if given an answer, explains itself there.
@@ -82,6 +94,8 @@ class Comparer {
 
     if (both_devices) {
       Compared("device", our_device, their_device, our_device == their_device);
+      if (our_device != their_device)
+        result_.shared_words = LeadingWordsInCommon(our_device, their_device);
     } else if (our_device != their_device) {
       Unchecked("device");
     }

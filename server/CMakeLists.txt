@@ -1,5 +1,5 @@
 add_library(tunebank_core
-  core/act_plans.cc core/acts.cc core/aliases.cc core/auth.cc
+  core/act_plans.cc core/acts.cc core/aliases.cc core/auth.cc core/background.cc
   core/bundle_reader.cc core/bundles.cc core/catalog.cc core/debug_rules.cc
   core/demand.cc core/diff.cc core/entry_filter.cc core/explain.cc
   core/leases.cc core/lookup_tally.cc core/neighbours.cc core/pager.cc

@@ -10,10 +10,17 @@ import termios
 import time
 from pathlib import Path
 
+import tunebank
+
 ROOT = Path(__file__).resolve().parents[1]
 BIN = ROOT / "build" / "bin"
 EXAMPLES = ROOT / "examples"
 GEMM = ("--kernel", "gemm", "--signature", "M=128,N=256", "--arch", "sm90")
+
+
+def gemm(m, arch="sm90"):
+    """The selector of a row of Server.push_rows."""
+    return ("--kernel", "gemm", "--signature", f"M={m}", "--arch", arch)
 
 
 def wait_until(condition, what, seconds=60):
@@ -94,3 +101,21 @@ class Server:
     def push_examples(self):
         trace = EXAMPLES / "tuning.log"
         return self.json("push", EXAMPLES / "bundle", "--bundle", "example", "--trace", trace)
+
+    def push_rows(self, bundle, rows, *flags, **options):
+        """Pushes JSON Lines rows, in which "M" stands for a gemm of that size on sm90."""
+        file = self.data.with_name("rows.jsonl")
+        with file.open("w") as lines:
+            for row in map(dict, rows):
+                key = {"kernel": "gemm", "signature": f"M={row.pop('M', 1)}", "arch": "sm90"}
+                print(json.dumps(key | row), file=lines)
+        return self.json("push", file, "--bundle", bundle, *flags, **options)
+
+    def winners(self, *flags):
+        """The config of each entry, or None."""
+        return [(each["winner"] or {}).get("config") for each in self.json("ls", *flags)]
+
+    def settings(self, **others):
+        """For the Python client."""
+        url, token = "grpc://" + self.connection["grpc"], self.connection["token"]
+        return tunebank.Settings(url, token, **{"timeout": 30} | others)

@@ -1,6 +1,7 @@
 // The `diff` command.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 #include <tuple>
@@ -196,6 +197,10 @@ void PrintMarkdown(const DiffFlags& flags, DiffReport& report, size_t shown) {
 }
 
 CommandResult RunDiff(const DiffFlags& flags) {
+  for (const double percent : {flags.noise, flags.gate.value_or(0)}) {
+    if (!std::isfinite(percent) || percent < 0)
+      return BadInput("a percentage is a number from 0, like 5");
+  }
   ASSIGN_OR_RETURN(DiffReport report, Compare(flags));
   const uint64_t limit = flags.limit.value_or(
       flags.markdown || (OutputIsTerminal() && !flags.json) ? kMarkdownRows
@@ -244,9 +249,11 @@ void DeclareDiff(Command& root) {
       .NotEmpty();
   diff.Add("--fail-on-regression", &flags.gate,
            "Exit 1 if a result is slower by more than this")
+      .NotEmpty()
       .Takes("PERCENT");
   diff.Add("--noise", &flags.noise,
            "A time that changes by no more is the same; 5 unless given")
+      .NotEmpty()
       .Takes("PERCENT");
   diff.Add("--markdown", &flags.markdown, "Print a table for a pull request");
   AddLimitFlag(diff, flags.limit);

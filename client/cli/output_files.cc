@@ -8,6 +8,13 @@
 
 namespace tunebank {
 
+OutputFolder::~OutputFolder() {
+  files_.clear();
+  std::error_code not_empty;
+  for (const std::filesystem::path& folder : new_folders_)
+    remove(folder, not_empty);
+}
+
 absl::Status OutputFolder::StartFile(const std::string& relative_path) {
   RETURN_IF_ERROR(CheckRelativePath(relative_path));
   if (!paths_.insert(relative_path).second) {
@@ -15,6 +22,10 @@ absl::Status OutputFolder::StartFile(const std::string& relative_path) {
                     "; narrow them with --arch or --device");
   }
   if (!files_.empty()) RETURN_IF_ERROR(files_.back().Close());
+  for (auto folder = absolute(folder_ / relative_path).parent_path();
+       !Exists(folder) && folder.has_relative_path();
+       folder = folder.parent_path())
+    new_folders_.insert(folder);
   ASSIGN_OR_RETURN(PendingFile file,
                    PendingFile::Create(folder_ / relative_path));
   files_.push_back(std::move(file));

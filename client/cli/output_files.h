@@ -21,6 +21,7 @@ class OutputFolder {
  public:
   explicit OutputFolder(std::filesystem::path folder)
       : folder_(std::move(folder)) {}
+  ~OutputFolder();
 
   // InvalidArgument for a name that leads outside, or comes twice.
   absl::Status StartFile(const std::string& relative_path);
@@ -35,6 +36,7 @@ class OutputFolder {
  private:
   std::filesystem::path folder_;
   std::set<std::string> paths_;
+  std::set<std::filesystem::path, std::greater<>> new_folders_;
   std::deque<PendingFile> files_;
 };
 

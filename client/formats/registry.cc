@@ -74,6 +74,10 @@ absl::StatusOr<const Format*> RecognizeFormat(const InputFile& file) {
       return format;
   }
   RETURN_IF_ERROR(CheckEncoding(file));
+  if (absl::StrContains(file.path.filename().string(), "device_name="))
+    return file.Refuse(
+        "nothing in its name or folders tells whose it is; pass --format "
+        "sglang or vllm");
   std::vector<absl::string_view> likely;
   const bool known_extension = IsNamedLikeResults(file.path, nullptr);
   for (const Format* format : kFormats) {

@@ -27,8 +27,8 @@ bool RecognizesTriton(const InputFile& file) {
 
 // A config is spelt as the plug-in spells it: Config.all_kwargs().
 v1::Candidate ReadTiming(const nlohmann::ordered_json& pair) {
-  nlohmann::json config =
-      pair.at(0).at("kwargs").get<nlohmann::json::object_t>();
+  nlohmann::json config = nlohmann::json::object();
+  config.update(pair.at(0).at("kwargs"));
   for (const auto& [name, value] : pair.at(0).items()) {
     if (name != "kwargs" && !value.is_null()) config[name] = value;
   }

@@ -51,22 +51,6 @@ bool ResultStands(const EntryRecord& entry,
   });
 }
 
-// A revoked report of a failure bars nothing, so the winner may change too.
-void Reconsider(EntryRecord& entry) {
-  std::set<uint64_t> barred(entry.barred().begin(), entry.barred().end());
-  for (const bool revoked : {true, false}) {
-    for (const v1::Submission& each : entry.history()) {
-      if (each.revoked_by().empty() == revoked) continue;
-      ForEachFailedConfig(each.measurement(), [&](absl::string_view config) {
-        barred.erase(StableHash(config));
-        if (!revoked) barred.insert(StableHash(config));
-      });
-    }
-  }
-  *entry.mutable_barred() = {barred.begin(), barred.end()};
-  Replay(entry);
-}
-
 }  // namespace
 
 bool RevokeSubmissions(uint64_t act, BanScope scope,
@@ -80,7 +64,7 @@ bool RevokeSubmissions(uint64_t act, BanScope scope,
       withdrawn.push_back(&each.measurement());
     }
   }
-  if (!withdrawn.empty()) Reconsider(entry);
+  if (!withdrawn.empty()) Replay(entry);
   for (const ResultRow& row : rows) {
     if (!ResultStands(entry, *row.measurement))
       withdrawn.push_back(row.measurement);
@@ -151,7 +135,7 @@ bool UndoAct(uint64_t act, EntryRecord& entry) {
     for (v1::Submission& each : *submissions)
       erase(*each.mutable_revoked_by(), [&](uint64_t id) { return id == act; });
   }
-  if (changed) Reconsider(entry);
+  if (changed) Replay(entry);
   return changed;
 }
 

@@ -9,6 +9,7 @@
 #include "logs/gram_filter.h"
 #include "logs/search_pattern.h"
 #include "proto/limits.h"
+#include "server/core/background.h"
 #include "storage/chunked_text.h"
 #include "util/compression.h"
 #include "util/errors.h"
@@ -152,14 +153,14 @@ absl::Status TraceWriter::Seal() {
 
   const bool is_large = text.size() >= limits::kPieceBytes;
   if (is_large) pending_.reserve(kTraceChunkBytes + limits::kPieceBytes);
-  packing_ = std::async(
-      is_large ? std::launch::async : std::launch::deferred,
-      [text = std::move(text)]() mutable {
-        std::string frame = Compress(text, kTraceCompressionLevel);
-        std::string filter = MakeGramFilter(
-            SearchableText(text), frame.size() / kFrameBytesPerFilterByte + 1);
-        return Packed{std::move(text), std::move(frame), std::move(filter)};
-      });
+  auto pack = [text = std::move(text)]() mutable {
+    std::string frame = Compress(text, kTraceCompressionLevel);
+    std::string filter = MakeGramFilter(
+        SearchableText(text), frame.size() / kFrameBytesPerFilterByte + 1);
+    return Packed{std::move(text), std::move(frame), std::move(filter)};
+  };
+  packing_ = is_large ? RunInBackground(std::move(pack))
+                      : std::async(std::launch::deferred, std::move(pack));
   return absl::OkStatus();
 }
 

@@ -80,10 +80,10 @@ bool BeatsWinner(const EntryRecord& entry, int place) {
   return standing == 0 || (time > 0 && time < standing * kImprovement);
 }
 
-// From place `first` on, lets each write's best eligible row contend.
-void Contend(EntryRecord& entry, int first) {
+// From place `first` up to `end`, lets each write's best eligible row contend.
+void Contend(EntryRecord& entry, int first, int end) {
   uint64_t contended = 0;
-  for (int place = first; place < entry.history_size(); ++place) {
+  for (int place = first; place < end; ++place) {
     v1::Submission& submission = *entry.mutable_history(place);
     if (submission.sequence() == contended || !MayWin(entry, submission)) {
       continue;
@@ -103,24 +103,25 @@ void ChoosePin(EntryRecord& entry) {
   entry.set_pin(place);
 }
 
-// Bars what `rows` report as failed. If that takes the winner, the remaining
-// history gives the next. Returns whether anything was newly barred.
-bool BarFailures(ResultRows rows, EntryRecord& entry) {
+// Bars what `measurement` reports as failed. Returns whether any was new.
+bool BarFailures(const v1::Measurement& measurement, EntryRecord& entry) {
   auto& barred = *entry.mutable_barred();
   const int before = barred.size();
-  for (const ResultRow& row : rows) {
-    ForEachFailedConfig(*row.measurement, [&](absl::string_view config) {
-      barred.Add(StableHash(config));
-    });
-  }
+  ForEachFailedConfig(measurement, [&](absl::string_view config) {
+    barred.Add(StableHash(config));
+  });
   if (barred.size() == before) return false;
   std::sort(barred.begin(), barred.end());
   barred.erase(std::unique(barred.begin(), barred.end()), barred.end());
-
-  const v1::Submission* winner = UnpinnedWinnerOf(entry);
-  if (winner != nullptr && !MayWin(entry, *winner)) Replay(entry);
-  ChoosePin(entry);
   return barred.size() != before;
+}
+
+// If the winner is barred, the history up to `end` gives the next.
+void ReplaceBarredWinner(EntryRecord& entry, int end) {
+  const v1::Submission* winner = UnpinnedWinnerOf(entry);
+  if (winner == nullptr || MayWin(entry, *winner)) return;
+  entry.clear_winner();
+  Contend(entry, 0, end);
 }
 
 // Drops old losers first, because past winners are what the entry falls back
@@ -163,11 +164,7 @@ bool Record(ResultRows rows, const ResultRow* contender,
   absl::InlinedVector<const ResultRow*, kRowsPerWrite> kept;
   if (contender != nullptr) kept.push_back(contender);
   for (const ResultRow& row : rows) {
-    const bool reports_failure = row.measurement->outcome() != v1::OUTCOME_OK;
-    if (&row != contender && kept.size() < kRowsPerWrite &&
-        (reports_failure || !IsBarred(entry, row.measurement->config()))) {
-      kept.push_back(&row);
-    }
+    if (&row != contender && kept.size() < kRowsPerWrite) kept.push_back(&row);
   }
   const int first = entry.history_size();
   const bool replaces =
@@ -184,7 +181,7 @@ bool Record(ResultRows rows, const ResultRow* contender,
     submission.set_file(*row->file);
     submission.set_sequence(sequence);
   }
-  Contend(entry, first);
+  Contend(entry, first, entry.history_size());
   TrimHistory(entry, sequence);
   return true;
 }
@@ -211,8 +208,10 @@ bool SubmitUnbanned(ResultRows rows, const v1::Origin& origin,
     for (const ResultRow& row : rows) {
       changed |= AddRequirements(row.environment->proto(),
                                  *entry.mutable_environment());
+      changed |= BarFailures(*row.measurement, entry);
     }
-    changed |= BarFailures(rows, entry);
+    ReplaceBarredWinner(entry, entry.history_size());
+    ChoosePin(entry);
     const auto* eligible = std::find_if(
         rows.begin(), rows.end(),
         [&](const ResultRow& row) { return MayWin(entry, *row.measurement); });
@@ -330,8 +329,27 @@ bool Submit(ResultRows rows, const v1::Origin& origin, uint64_t sequence,
 }
 
 void Replay(EntryRecord& entry) {
+  // Each failure takes effect when it did, unless its report is revoked.
+  auto& barred = *entry.mutable_barred();
+  for (const v1::Submission& each : entry.history()) {
+    ForEachFailedConfig(each.measurement(), [&](absl::string_view config) {
+      barred.erase(
+          std::remove(barred.begin(), barred.end(), StableHash(config)),
+          barred.end());
+    });
+  }
   entry.clear_winner();
-  Contend(entry, 0);
+  const auto& history = entry.history();
+  for (int first = 0, end = 0; first < history.size(); first = end) {
+    for (; end < history.size() &&
+           history[end].sequence() == history[first].sequence();
+         ++end) {
+      if (history[end].revoked_by().empty())
+        BarFailures(history[end].measurement(), entry);
+    }
+    ReplaceBarredWinner(entry, first);
+    Contend(entry, first, end);
+  }
   ChoosePin(entry);
 }
 

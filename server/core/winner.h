@@ -28,7 +28,8 @@ EntryRecord& FindOrAddEntry(KeyRecord& record, const Environment& environment);
 bool Submit(ResultRows rows, const v1::Origin& origin, uint64_t sequence,
             EntryRecord& entry, absl::FunctionRef<void(v1::Verdict)> report);
 
-// Chooses the winner and the pin anew, from what is not barred or revoked.
+// Chooses the winner, the pin and what is barred anew, as if what is revoked
+// had never been written.
 void Replay(EntryRecord& entry);
 
 // Whether the config has failed in this entry.

@@ -91,6 +91,16 @@ class Arena {
                 kernels_.configs[i]);
   }
 
+  void MissOne() {
+    Require(!IsHit(client_->Lookup(absent_[NextKernel()]).value()), "a hit");
+  }
+
+  void MissAll() {
+    const Answers answers = client_->Lookup(absent_).value();
+    for (int i = 0; i < kKernels; ++i)
+      Require(answers[i].config().empty(), "a hit");
+  }
+
   void LookUpOneInBundle() {
     const int i = NextKernel();
     RequireSame(bundle_->Lookup(kernels_.selectors[i]).config(),
@@ -173,6 +183,11 @@ class Arena {
       const std::string& key = kernels_.valkey_keys[i];
       valkey_.QueueSet(key, kernels_.configs[i]);
       mget.emplace_back(key);
+      KeyParts absent = kernels_.selectors[i].key().parts();
+      absent.arch = "sm100";
+      absent_.push_back(
+          Selector::Create(absent, kernels_.selectors[i].environment().proto())
+              .value());
       gets_.push_back(ValkeyClient::Encode({"GET", key}));
       absl::StrAppend(&packed, key, "\t", kernels_.configs[i], "\n");
     }
@@ -203,6 +218,7 @@ class Arena {
   std::optional<Bundle> bundle_;
 
   const KernelResults kernels_{kKernels};
+  std::vector<Selector> absent_;
   std::string mget_;
   std::vector<std::string> gets_;
   int next_kernel_ = 0;
@@ -237,6 +253,11 @@ std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
        task(&Arena::LookUpOne), task(&Arena::GetOne)},
       {"single-floor", "The same", "An empty gRPC handler", 1 / 1.2, 2000,
        task(&Arena::LookUpOne), task(&Arena::CallEmptyHandler)},
+      {"miss", "One lookup that misses, and is counted", "Our own hit", 1 / 1.5,
+       2000, task(&Arena::MissOne), task(&Arena::LookUpOne)},
+      {"miss-batch", "1,000 lookups in one call that miss, and are counted",
+       "Our own hits", 1 / 1.5, 200, task(&Arena::MissAll),
+       task(&Arena::LookUpAll)},
       {"push-small", "Durable push of 1,000 results, from the file",
        "Valkey pipeline", 0, 1, task(&Arena::PushTable), set_table(1),
        table(1000)},

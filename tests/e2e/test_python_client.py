@@ -28,8 +28,7 @@ client = tunebank.Client()
 
 
 def client_of(server, **settings):
-    url, token = "grpc://" + server.connection["grpc"], server.connection["token"]
-    return Client(Settings(url, token, **{"timeout": 30} | settings))
+    return Client(server.settings(**settings))
 
 
 def start_script(server, text, **variables):

@@ -69,3 +69,20 @@ def test_nothing_happens_unless_tunebank_is_configured(server, plugged):
     for switched_off in ({"TUNEBANK_URL": ""}, {"TUNEBANK_PLUGINS": "0"}):
         assert plugged(KERNEL, **switched_off)["benchmarks"] == 3
     assert not any(server.json("stats").values())
+
+
+def test_a_new_device_benchmarks_only_what_is_suggested(server, plugged):
+    first = plugged(KERNEL, TUNEBANK_SUGGEST="2")
+    second = plugged(KERNEL, TUNEBANK_SUGGEST="2", PRETEND_ARCH="gfx1250", PRETEND_DEVICE="New")
+    assert (first["benchmarks"], second["benchmarks"], second["block"]) == (3, 1, first["block"])
+    [entry] = server.json("ls", "--arch", "gfx1250")
+    assert "candidates" not in entry["winner"]
+
+
+def test_if_every_suggestion_fails_the_rest_are_benchmarked(server, plugged):
+    plugged(KERNEL)
+    [entry] = server.json("ls")
+    too_small = entry["winner"]["candidates"][-1]["config"]
+    server.run("rm", "--kernel", "scale")
+    server.run("put", *selector_flags(entry | {"arch": "sm80"}), "--config", too_small)
+    assert plugged(KERNEL, TUNEBANK_SUGGEST="2")["benchmarks"] == 3
