@@ -24,17 +24,30 @@ def signature_of(entry):
 
 
 def weight_shape(entry):
-    signature = signature_of(entry)
-    return tuple(signature[name] for name in WEIGHT_FIELDS if name in signature)
+    """Each of these gives the arguments of a Filter for an entry's group."""
+    return {"signature": {k: v for k, v in signature_of(entry).items() if k in WEIGHT_FIELDS}}
 
 
 def hardware(entry):
-    return entry["arch"], entry.get("device", ""), entry.get("units", 0)
+    device, units = entry.get("device", ""), entry.get("units", 0)
+    return {"arch": entry["arch"], "device": device, "compute_units": units}
+
+
+def shape_on_hardware(entry):
+    return weight_shape(entry) | hardware(entry)
 
 
 def chose_the_parameters(entry):
     """True for one half of the weight shapes."""
-    return zlib.crc32(str(list(weight_shape(entry))).encode()) % 2 == 0
+    return zlib.crc32(str(list(weight_shape(entry)["signature"].values())).encode()) % 2 == 0
+
+
+def is_unseen(entry):
+    return not chose_the_parameters(entry)
+
+
+def is_gfx1250(entry):
+    return entry["arch"] == "gfx1250"
 
 
 def count_found(server, entries, held_out, scored, fields):
@@ -47,9 +60,8 @@ def count_found(server, entries, held_out, scored, fields):
 
     found = 0
     for entry in scored:
-        arch, device, units = hardware(entry)
         selector = tunebank.Selector(
-            entry["kernel"], signature_of(entry), arch, entry["producer"], device, units
+            entry["kernel"], signature_of(entry), producer=entry["producer"], **hardware(entry)
         )
         offered = [core(each.config) for each in client.suggest(selector, 8)]
         found += core(entry["winner"]["config"]) in offered
@@ -64,20 +76,16 @@ def count_found(server, entries, held_out, scored, fields):
 def score(server, entries, group_of, is_scored, fields, rows):
     """The share of a sample of `rows` that is found, each with all of its group held out."""
     eligible = list(filter(is_scored, entries))
-    groups = defaultdict(list)
+    groups, members = defaultdict(list), defaultdict(list)
     for entry in random.Random(0).sample(eligible, min(rows, len(eligible))):
-        groups[group_of(entry)].append(entry)
+        groups[str(group_of(entry))].append(entry)
+    for entry in entries:
+        members[str(group_of(entry))].append(entry)
     found = 0
     for group, scored in groups.items():
-        where = {"producer": scored[0]["producer"], "kernel": scored[0]["kernel"]}
-        if group_of is weight_shape:
-            where["signature"] = {
-                k: v for k, v in signature_of(scored[0]).items() if k in WEIGHT_FIELDS
-            }
-        else:
-            where |= dict(zip(("arch", "device", "compute_units"), group, strict=True))
-        members = [entry for entry in entries if group_of(entry) == group]
-        found += count_found(server, members, tunebank.Filter(**where), scored, fields)
+        first = scored[0]
+        where = tunebank.Filter(first["kernel"], producer=first["producer"], **group_of(first))
+        found += count_found(server, members[group], where, scored, fields)
     return found, min(rows, len(eligible))
 
 
@@ -87,14 +95,15 @@ def main():
     parser.add_argument("--rows", type=int, default=3000, help="the most to sample for a figure")
     flags = parser.parse_args()
     trials = {
-        "a weight shape, unseen half": (
+        "a weight shape": (weight_shape, is_unseen),
+        "a weight shape, in the half that chose the parameters": (
             weight_shape,
-            lambda entry: not chose_the_parameters(entry),
+            chose_the_parameters,
         ),
-        "a weight shape, other half": (weight_shape, chose_the_parameters),
-        "a weight shape, gfx1250 rows": (weight_shape, lambda entry: entry["arch"] == "gfx1250"),
-        "a whole device": (hardware, lambda entry: not chose_the_parameters(entry)),
-        "a whole gfx1250 device": (hardware, lambda entry: entry["arch"] == "gfx1250"),
+        "a weight shape on its own device only": (shape_on_hardware, is_unseen),
+        "a whole device": (hardware, is_unseen),
+        "a weight shape, for gfx1250": (weight_shape, is_gfx1250),
+        "a whole device, for gfx1250": (hardware, is_gfx1250),
     }
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder))

@@ -3,7 +3,9 @@
 import json
 
 import pytest
+import suggest
 from harness import files_in, gemm
+from test_caches import CORPUS
 from test_python_client import client_of
 from tunebank import Admin, Filter, Selector
 
@@ -147,6 +149,27 @@ def test_suggestions_come_from_the_nearest_and_are_never_hits(server):
     server.run("suggest", "--kernel", "other", *gemm(1)[2:], status=1)
     [first] = client_of(server).suggest(Selector("gemm", {"M": 5}, "sm90"), limit=1)
     assert first.config == b"tile4"
+
+
+@pytest.mark.parametrize("corpus", [None, *CORPUS])
+def test_the_winner_of_a_held_out_shape_is_usually_suggested(server, corpus):
+    if corpus:
+        server.run("push", corpus / "vllm", "--bundle", "b", "--skip-bad")
+    else:
+        # The tile follows M, and there are more tiles than suggestions.
+        moe = {"producer": "vllm", "kernel": "fused_moe", "device": "NVIDIA H200"}
+        shapes = [(2**m, 1000 * n) for m in range(20) for n in range(1, 9)]
+        server.push_rows(
+            "b", [moe | {"M": f"{m},E=8,N={n}", "config": {"BLOCK_SIZE_M": m}} for m, n in shapes]
+        )
+    entries, fields = (
+        server.json("ls", "--kernel", "fused_moe"),
+        suggest.SUBJECTS["vllm", "fused_moe"],
+    )
+    found, rows = suggest.score(
+        server, entries, suggest.weight_shape, suggest.is_unseen, fields, 60
+    )
+    assert found >= 0.8 * rows > 0
 
 
 def test_library_indices_and_known_failures_are_not_suggested(server):
