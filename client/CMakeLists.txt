@@ -14,7 +14,7 @@ add_library(tunebank_formats
   formats/triton_cache.cc formats/tunableop.cc formats/vllm.cc
   formats/vllm_name.cc formats/wanted_lists.cc)
 target_link_libraries(tunebank_formats
-  PUBLIC tunebank_vocabulary nlohmann_json::nlohmann_json
+  PUBLIC tunebank_json
   PRIVATE ${CSV_LIBRARY} LibArchive::LibArchive OpenSSL::Crypto PkgConfig::libre2
           simdjson::simdjson SQLite::SQLite3)
 

@@ -1,5 +1,5 @@
 add_library(tunebank_logs
-  dialect.cc diff.cc gram_filter.cc log_parser.cc scanner.cc search_pattern.cc
+  dialect.cc diff.cc log_parser.cc scanner.cc search_pattern.cc
   secrets.cc summary.cc
   dialects/aitemplate.cc dialects/amd_fault.cc dialects/amd_runtime.cc
   dialects/amdgpu_remarks.cc dialects/crash.cc dialects/cutlass.cc

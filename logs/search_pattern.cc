@@ -10,9 +10,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "logs/dialect.h"
-#include "logs/gram_filter.h"
 #include "proto/limits.h"
 #include "util/errors.h"
+#include "util/gram_filter.h"
 #include "util/text.h"
 
 namespace tunebank {

@@ -11,9 +11,13 @@ embed_text_files(debug_switch_table.h kDebugSwitchTable
   ${CMAKE_CURRENT_SOURCE_DIR}/debug_switches.json)
 
 add_library(tunebank_vocabulary
-  arch.cc bundle_index.cc debug_switches.cc describe.cc device.cc environment.cc
+  arch.cc bundle_index.cc changes.cc debug_switches.cc describe.cc device.cc environment.cc
   key.cc local_server.cc match.cc measurement.cc names.cc packed_lookup.cc
   result_set.cc selector.cc signature.cc)
 target_link_libraries(tunebank_vocabulary
   PUBLIC tunebank_messages tunebank_util
   PRIVATE PkgConfig::libre2 nlohmann_json::nlohmann_json)
+
+add_library(tunebank_json json.cc)
+target_link_libraries(tunebank_json
+  PUBLIC tunebank_vocabulary nlohmann_json::nlohmann_json)

@@ -6,7 +6,6 @@
 
 #include "proto/limits.h"
 #include "proto/measurement.h"
-#include "util/hash.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -60,11 +59,13 @@ class BlockPacker {
 
  private:
   void AddBarred(ResultRows entry) {
-    auto& hashes =
-        *(*block_.mutable_barred())[block_.key_ends_size()].mutable_hashes();
+    auto& barred = (*block_.mutable_barred())[block_.key_ends_size()];
+    auto& hashes = *barred.mutable_hashes();
     for (const ResultRow& row : entry) {
+      if (row.measurement->reason() == kWithheldReason)
+        barred.set_revoked(true);
       ForEachFailedConfig(*row.measurement, [&](absl::string_view config) {
-        hashes.Add(StableHash(config));
+        hashes.Add(ConfigHash(config));
       });
     }
     std::sort(hashes.begin(), hashes.end());
@@ -144,8 +145,10 @@ absl::Status BundleIndex::AddBlock(const v1::IndexBlock& block) {
               PieceAt(block.configs(), block.config_ends(),
                       static_cast<int>(block.config_indexes(i))),
               block.times_us(i)});
-    if (offer.config.empty() && block.barred().contains(i))
+    if (offer.config.empty() && block.barred().contains(i)) {
       offer.barred = block.barred().at(i).hashes();
+      offer.revoked = block.barred().at(i).revoked();
+    }
     absl::Span<const Offer>& offers =
         offers_by_key_[PieceAt(block.keys(), block.key_ends(), i)];
     if (!offers.empty() && offers.end() != &offer) return malformed();

@@ -18,6 +18,10 @@
 
 namespace tunebank {
 
+// A row that a revocation withholds is packed as one that failed for this
+// reason.
+inline constexpr char kWithheldReason[] = "it is revoked";
+
 // Packs the best row of each entry in `sorted_rows`.
 std::vector<v1::IndexBlock> PackIndex(ResultRows sorted_rows);
 

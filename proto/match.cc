@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "util/hash.h"
+#include "proto/measurement.h"
 
 namespace tunebank {
 namespace {
@@ -153,7 +153,7 @@ class Comparer {
 
 std::string DescribeOffer(const Offer& offer) {
   const std::string text = Describe(offer.environment->proto());
-  return absl::StrCat("[", text.empty() ? "no facts" : text, "]");
+  return absl::StrCat("[", text.empty() ? "any environment" : text, "]");
 }
 
 const Offer* MatchWinners(absl::Span<const Offer> offers,
@@ -174,10 +174,11 @@ const Offer* MatchWinners(absl::Span<const Offer> offers,
   for (const Offer& offer : offers) {
     if (offer.config.empty()) continue;
     if (!barred.empty() && std::binary_search(barred.begin(), barred.end(),
-                                              StableHash(offer.config))) {
+                                              ConfigHash(offer.config))) {
       if (answer.differences().empty())
-        answer.add_differences(absl::StrCat(
-            "the config of ", DescribeOffer(offer), " has failed here"));
+        answer.add_differences(
+            absl::StrCat("the config of ", DescribeOffer(offer),
+                         " has failed, or is revoked, here"));
       continue;
     }
     const Comparison comparison = Comparer().Run(*offer.environment, wanted);

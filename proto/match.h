@@ -21,8 +21,8 @@ struct Offer {
   absl::string_view config;  // Empty if the entry has no winner.
   double time_us = 0;
   float tuning_seconds = 0;
-  // Only if it has none: the sorted StableHash of each config that failed
-  // there.
+  // Only if it has none: the sorted ConfigHash of each config that failed or is
+  // revoked there.
   absl::Span<const uint64_t> barred;
   bool revoked = false;  // It has none because of a revocation.
 };

@@ -1,10 +1,13 @@
 #include "proto/measurement.h"
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "absl/strings/match.h"
 #include "proto/limits.h"
 #include "util/errors.h"
+#include "util/hash.h"
 #include "util/status_macros.h"
 #include "util/text.h"
 
@@ -49,6 +52,19 @@ absl::Status Canonicalize(v1::Measurement& measurement) {
                     FormatBytes(limits::kMeasurementBytes));
   }
   return absl::OkStatus();
+}
+
+uint64_t ConfigHash(absl::string_view config) {
+  constexpr char kCost[] = "time_taken_ms";
+  constexpr size_t kLongestInductorConfig = 4096;
+  if (config.size() > kLongestInductorConfig ||
+      !absl::StrContains(config, kCost))
+    return StableHash(config);
+  nlohmann::json fields = nlohmann::json::parse(
+      config.begin(), config.end(), nullptr, /*allow_exceptions=*/false);
+  if (!fields.is_object()) return StableHash(config);
+  fields.erase(kCost);
+  return StableHash(fields.dump());
 }
 
 bool RanksBefore(const v1::Measurement& a, const v1::Measurement& b) {

@@ -1,6 +1,8 @@
 #ifndef TUNEBANK_PROTO_MEASUREMENT_H_
 #define TUNEBANK_PROTO_MEASUREMENT_H_
 
+#include <cstdint>
+
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -11,6 +13,11 @@ namespace tunebank {
 // Sets every time that means "untimed" to 0. InvalidArgument if a config is
 // empty, an outcome is unknown, or the whole is too large.
 absl::Status Canonicalize(v1::Measurement& measurement);
+
+// Identifies a config where it is barred or revoked, and is stored. It is the
+// StableHash of its bytes; but Inductor's configs record what their tuning
+// cost, which is left out.
+uint64_t ConfigHash(absl::string_view config);
 
 // Whether a debug switch slowed it down, so that it may not win.
 inline bool IsDistorted(const v1::Measurement& measurement) {

@@ -35,7 +35,7 @@ absl::Status CheckLimits(const KeyRecord& record, size_t bytes,
 }  // namespace
 
 EntryTable::EntryTable(Engine& engine, size_t cache_bytes)
-    : engine_(engine), cache_(cache_bytes, kCacheShards) {}
+    : engine_(engine), cache_(cache_bytes, kCacheShards), zones_(engine) {}
 
 absl::Status EntryTable::FindWinners(absl::string_view name_space,
                                      absl::Span<const absl::string_view> keys,
@@ -112,11 +112,12 @@ absl::Status EntryTable::ReadMany(
 
 absl::Status EntryTable::Scan(absl::string_view name_space,
                               absl::string_view prefix, absl::string_view after,
-                              ScanVisitor visit) const {
+                              ScanVisitor visit,
+                              absl::Span<const std::string> terms) const {
   std::string encoded_key(prefix);
-  return engine_.Scan(
-      Space::kRecords, TablePrefix(Table::kEntries, name_space) + encoded_key,
-      after, [&](absl::string_view position, absl::string_view value) {
+  return zones_.Scan(
+      TablePrefix(Table::kEntries, name_space) + encoded_key, after, terms,
+      [&](absl::string_view position, absl::string_view value) {
         encoded_key.replace(prefix.size(), std::string::npos, position.data(),
                             position.size());
         return visit(position, KeyParts::Decode(encoded_key),
@@ -151,6 +152,7 @@ EntryTable::Update::Update(EntryTable& table, absl::string_view name_space,
 EntryTable::Update::~Update() {
   for (const absl::string_view key : record_keys_)
     table_.cache_.Invalidate(key);
+  table_.zones_.MarkChanged(record_keys_);
 }
 
 // What editing a run of keys came to.

@@ -15,6 +15,7 @@
 #include "storage/hot_cache.h"
 #include "storage/key_offers.h"
 #include "storage/records.pb.h"
+#include "storage/zone_index.h"
 
 namespace tunebank {
 
@@ -46,12 +47,17 @@ class EntryTable {
 
   // Visits, in order, the keys whose encoding starts with `prefix` and whose
   // position is past `after`, until the visitor returns false. The visitor
-  // calls `load` if it wants the record.
+  // calls `load` if it wants the record. Keys whose entries lack one of `terms`
+  // in their SearchText may be passed over.
   using RecordLoader = absl::FunctionRef<absl::StatusOr<KeyRecord>()>;
   using ScanVisitor = absl::FunctionRef<absl::StatusOr<bool>(
       absl::string_view position, const KeyParts& key, RecordLoader load)>;
   absl::Status Scan(absl::string_view name_space, absl::string_view prefix,
-                    absl::string_view after, ScanVisitor visit) const;
+                    absl::string_view after, ScanVisitor visit,
+                    absl::Span<const std::string> terms = {}) const;
+
+  // Has scans with terms get quicker, from soon and for some minutes.
+  void ExpectSearches() const { zones_.KeepFresh(); }
 
   // A change to some keys' records, as a part of one Engine::Transact. It must
   // outlive that call, and be destroyed before the write is acknowledged: that
@@ -93,6 +99,7 @@ class EntryTable {
  private:
   Engine& engine_;
   HotCache<KeyOffers> cache_;  // By record key. Absent keys are cached too.
+  mutable ZoneIndex zones_;
 };
 
 }  // namespace tunebank

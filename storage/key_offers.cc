@@ -1,5 +1,7 @@
 #include "storage/key_offers.h"
 
+#include <algorithm>
+
 namespace tunebank {
 
 const v1::Submission* WinnerOf(const EntryRecord& entry) {
@@ -21,7 +23,8 @@ KeyOffers::KeyOffers(const KeyRecord& record) {
     const v1::Submission* winner = WinnerOf(entry);
     config_bytes +=
         winner == nullptr ? 0 : winner->measurement().config().size();
-    barred_count += winner == nullptr ? entry.barred_size() : 0;
+    barred_count +=
+        winner == nullptr ? entry.barred_size() + entry.bans_size() : 0;
   }
   // None of these moves after this, so the offers can point into them.
   configs_.reserve(config_bytes);
@@ -44,7 +47,12 @@ KeyOffers::KeyOffers(const KeyRecord& record) {
     } else {
       barred_.insert(barred_.end(), entry.barred().begin(),
                      entry.barred().end());
-      offer.barred = absl::MakeSpan(barred_).last(entry.barred_size());
+      for (const EntryRecord::Ban& ban : entry.bans())
+        barred_.push_back(ban.hash());
+      const auto own =
+          absl::MakeSpan(barred_).last(entry.barred_size() + entry.bans_size());
+      std::sort(own.begin(), own.end());
+      offer.barred = own;
       offer.revoked = !entry.bans().empty();
     }
   }

@@ -1,5 +1,5 @@
 add_library(tunebank_util
-  address.cc compression.cc files.cc hash.cc random.cc text.cc url.cc)
+  address.cc compression.cc files.cc gram_filter.cc hash.cc random.cc text.cc url.cc)
 target_include_directories(tunebank_util PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tunebank_util
   PUBLIC absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::status

@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
@@ -161,6 +162,16 @@ std::string Abbreviated(absl::string_view bytes, size_t max_bytes) {
 
 std::string Quoted(absl::string_view bytes) {
   return absl::StrCat("'", Abbreviated(bytes, 120), "'");
+}
+
+std::string ShellWord(absl::string_view text) {
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_-+=,./:@", c);
+  };
+  return !text.empty() && std::all_of(text.begin(), text.end(), is_plain)
+             ? std::string(text)
+             : absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "'\\''"}}),
+                            "'");
 }
 
 std::string FormatNumber(double value) {

@@ -50,6 +50,9 @@ std::string Abbreviated(absl::string_view bytes, size_t max_bytes);
 // Abbreviated and in quotes, for a message.
 std::string Quoted(absl::string_view bytes);
 
+// `text` as one word for a POSIX shell, in quotes if it needs them.
+std::string ShellWord(absl::string_view text);
+
 // The shortest decimal form that reads back as `value`.
 std::string FormatNumber(double value);
 

@@ -22,6 +22,7 @@ struct ActFlags : CommonFlags {
   std::string reason;
   bool dry_run = false;
   bool all = false;
+  bool exact = false;
   Selector::Spec selector;
   std::string config;
   std::string bundle;
@@ -59,6 +60,10 @@ void PrintEffect(const ActFlags& flags,
   if (const uint64_t more = act.winners_changed() - response.changes_size();
       more != 0)
     PrintText(absl::StrCat("  and ", more, " more"));
+  if (act.revocation().has_bundle() && act.winners_changed() == 0)
+    PrintNote(
+        "a row that another version or source has too stays; rollback or "
+        "--config reaches those");
   if (!flags.dry_run && !act.has_deletion() && !act.has_undo())
     PrintNote(absl::StrCat("to take it back: tunebank undo ", act.id()));
 }
@@ -97,6 +102,7 @@ CommandResult RunRevoke(const ActFlags& flags) {
   v1::Act act;
   v1::Revocation& revocation = *act.mutable_revocation();
   *revocation.mutable_filter() = FilterOf(flags.selector);
+  revocation.mutable_filter()->set_exact(flags.exact);
   revocation.set_config(flags.config);
   revocation.set_writer(flags.writer);
   revocation.set_since_unix_seconds(
@@ -133,6 +139,7 @@ CommandResult RunRm(const ActFlags& flags) {
     deletion.set_trace_id(flags.trace);
   } else {
     *deletion.mutable_entries() = FilterOf(flags.selector);
+    deletion.mutable_entries()->set_exact(flags.exact);
   }
   return Perform(flags, act);
 }
@@ -206,6 +213,7 @@ void DeclareActs(Command& root) {
       .NotEmpty();
   revoke.Add("--all", &revoked.all,
              "Even if the selector fits several winners");
+  AddExactFlag(revoke, revoked.exact);
   AddSelectorFlags(revoke, revoked.selector, KeyIs::kOptional);
 
   auto [rollback, rolled] = AddActCommand(
@@ -230,6 +238,7 @@ void DeclareActs(Command& root) {
       .Excludes(rm.Add("--trace", &removed.trace, "A trace's id").NotEmpty());
   rm.Add("--all", &removed.all,
          "Even if that fits several entries or versions");
+  AddExactFlag(rm, removed.exact);
   AddSelectorFlags(rm, removed.selector, KeyIs::kOptional);
 
   auto [log, listed] = root.AddCommand(

@@ -107,7 +107,8 @@ CommandResult RunSuggest(const SuggestFlags& flags) {
           100 * each.share(), DescribeEntry(each.source().entry()),
           each.source().distance()));
     }
-    PrintNote(rank == 0 ? "no winner of this kernel can be offered here"
+    PrintNote(rank == 0 ? "no winner of this producer and kernel can be "
+                          "offered here; `why` lists similar ones"
                         : "these are guesses, so benchmark them");
   }
   return found.suggestions().empty() ? Exit::kMiss : Exit::kDone;

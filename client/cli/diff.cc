@@ -4,11 +4,9 @@
 #include <cmath>
 #include <map>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
@@ -17,6 +15,7 @@
 #include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
 #include "proto/arch.h"
+#include "proto/changes.h"
 #include "proto/describe.h"
 #include "util/errors.h"
 #include "util/text.h"
@@ -24,14 +23,9 @@
 namespace tunebank {
 namespace {
 
-constexpr double kDefaultNoisePercent = 5;
 // So that a comment on a pull request stays within 64 KiB.
 constexpr size_t kMarkdownRows = 50;
 constexpr size_t kMarkdownCellBytes = 160;
-// In the order that a reviewer cares.
-constexpr v1::Change kChanges[] = {v1::CHANGE_SLOWER, v1::CHANGE_FASTER,
-                                   v1::CHANGE_CONFIG, v1::CHANGE_REMOVED,
-                                   v1::CHANGE_ADDED};
 
 struct DiffFlags : CommonFlags {
   std::string old_side;
@@ -112,32 +106,20 @@ absl::StatusOr<DiffReport> Compare(const DiffFlags& flags) {
     for (v1::DiffRow& row : *some.mutable_rows()) {
       ++report.counts[row.change()];
       report.regressions +=
-          flags.gate.has_value() && row.percent() > *flags.gate ? 1 : 0;
+          flags.gate.has_value() && (row.percent() > *flags.gate ||
+                                     row.change() == v1::CHANGE_FAILED)
+              ? 1
+              : 0;
       report.rows.push_back(std::move(row));
     }
     return absl::OkStatus();
   }));
-  const auto rank = [](const v1::DiffRow& row) {
-    return std::tuple(
-        std::find(std::begin(kChanges), std::end(kChanges), row.change()),
-        -std::abs(row.percent()));
-  };
-  std::stable_sort(report.rows.begin(), report.rows.end(),
-                   [&](const v1::DiffRow& a, const v1::DiffRow& b) {
-                     return rank(a) < rank(b);
-                   });
+  if (flags.gate.has_value() && report.rows.empty() &&
+      report.counts[v1::CHANGE_SAME] == 0)
+    return BadInput(
+        "nothing on either side fits, so the gate has nothing to check");
+  SortForReview(report.rows);
   return report;
-}
-
-std::string CountsLine(DiffReport& report) {
-  std::string text;
-  for (const v1::Change change : kChanges) {
-    absl::StrAppend(
-        &text, report.counts[change], " ",
-        change == v1::CHANGE_CONFIG ? "with another config" : NameOf(change),
-        ", ");
-  }
-  return absl::StrCat(text, report.counts[v1::CHANGE_SAME], " the same");
 }
 
 std::vector<std::string> DiffHeadings() {
@@ -151,9 +133,7 @@ std::vector<std::string> DiffCells(const v1::DiffRow& row) {
   const auto time = [](const v1::DiffRow::Result& result) {
     return result.config().empty() ? "" : FormatMicros(result.time_us());
   };
-  return {NameOf(row.change()) +
-              (row.percent() == 0 ? ""
-                                  : absl::StrFormat(" %+.1f%%", row.percent())),
+  return {DescribeChange(row),
           Describe(KeyParts::Of(shown.key())),
           Describe(shown.environment()),
           time(row.old_result()),
@@ -176,7 +156,7 @@ std::string MarkdownCode(const std::string& text) {
 
 void PrintMarkdown(const DiffFlags& flags, DiffReport& report, size_t shown) {
   PrintText(absl::StrCat("### Tuning results: ", MarkdownCode(report.title),
-                         "\n\n", CountsLine(report), ".\n\n"));
+                         "\n\n", DescribeChanges(report.counts), ".\n\n"));
   if (report.regressions != 0) {
     PrintText(absl::StrCat("**", FormatCount(report.regressions, "regression"),
                            " of more than ", FormatNumber(*flags.gate),
@@ -208,8 +188,7 @@ CommandResult RunDiff(const DiffFlags& flags) {
   const size_t shown = limit == 0 ? report.rows.size()
                                   : std::min<size_t>(limit, report.rows.size());
   if (flags.json) {
-    Json object = {{"same", report.counts[v1::CHANGE_SAME]},
-                   {"regressions", report.regressions}};
+    Json object = {{"regressions", report.regressions}};
     for (const v1::Change change : kChanges)
       object[NameOf(change)] = report.counts[change];
     object["rows"] = ToJsonArray(absl::MakeConstSpan(report.rows).first(shown));
@@ -217,7 +196,7 @@ CommandResult RunDiff(const DiffFlags& flags) {
   } else if (flags.markdown) {
     PrintMarkdown(flags, report, shown);
   } else {
-    PrintText(absl::StrCat(report.title, ": ", CountsLine(report)));
+    PrintText(absl::StrCat(report.title, ": ", DescribeChanges(report.counts)));
     Table table(DiffHeadings());
     for (size_t i = 0; i < shown; ++i) table.AddRow(DiffCells(report.rows[i]));
     table.Print();
@@ -248,7 +227,7 @@ void DeclareDiff(Command& root) {
            "Without it, a bundle version is compared with the one before")
       .NotEmpty();
   diff.Add("--fail-on-regression", &flags.gate,
-           "Exit 1 if a result is slower by more than this")
+           "Exit 1 if a result has failed, or is slower by more than this")
       .NotEmpty()
       .Takes("PERCENT");
   diff.Add("--noise", &flags.noise,

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
@@ -27,6 +28,7 @@ struct PullFlags : CommonFlags {
   std::string out;
   std::string format;
   Selector::Spec filter;
+  bool exact = false;
   bool traces = false;
   bool include_revoked = false;
 };
@@ -131,7 +133,7 @@ absl::StatusOr<size_t> PullVersion(const PullFlags& flags,
   });
 }
 
-absl::Status AddWinner(const v1::Entry& entry, ResultSet& results) {
+absl::Status AddWinner(const v1::Entry& entry, BundleContent& content) {
   v1::ResultGroups groups;
   v1::ResultGroup& group = *groups.add_groups();
   group.set_producer(entry.key().producer());
@@ -141,7 +143,26 @@ absl::Status AddWinner(const v1::Entry& entry, ResultSet& results) {
   v1::ResultGroup::Row& row = *group.add_rows();
   row.set_signature(entry.key().signature());
   *row.mutable_measurement() = entry.winner().measurement();
-  return results.Add(std::move(groups), entry.winner().file());
+  RETURN_IF_ERROR(
+      content.results.Add(std::move(groups), entry.winner().file()));
+  if (entry.winner().pinned_by() != 0)
+    content.pinned->insert(content.results.rows().back().measurement);
+  return absl::OkStatus();
+}
+
+// An earlier pull's files may hold what has been revoked since.
+void NoteOtherFiles(const std::string& folder, absl::string_view extension,
+                    size_t written) {
+  size_t count = 0;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator file(folder, error), end;
+       file != end; file.increment(error))
+    count += absl::EndsWith(file->path().string(), extension) ? 1 : 0;
+  if (count > written)
+    PrintNote(absl::StrCat(folder, " has ",
+                           FormatCount(count - written, "other file"),
+                           " of this kind, which may hold revoked results; "
+                           "pull into an empty folder"));
 }
 
 absl::StatusOr<size_t> PullWinners(const PullFlags& flags) {
@@ -151,25 +172,29 @@ absl::StatusOr<size_t> PullWinners(const PullFlags& flags) {
         "give a bundle, or the --format to write the current winners in");
   v1::ListEntriesRequest request;
   *request.mutable_filter() = FilterOf(flags.filter);
+  request.mutable_filter()->set_exact(flags.exact);
   if (format != &kJsonLinesFormat && flags.filter.producer.empty())
     request.mutable_filter()->set_producer(std::string(format->name));
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   BundleContent content;
+  content.pinned.emplace();
   absl::Status status;
   RETURN_IF_ERROR(ForEachPage(
       *connection, request, [&](const v1::ListEntriesResponse& page) {
         for (const v1::Entry& entry : page.entries()) {
           if (entry.has_winner() && entry.key().arch() != kUnknownArch)
-            status.Update(AddWinner(entry, content.results));
+            status.Update(AddWinner(entry, content));
         }
         return status.ok();
       }));
   RETURN_IF_ERROR(status);
   if (content.results.rows().empty())
-    return absl::NotFoundError("there is no winner for " +
-                               DescribeFilter(request.filter()));
+    return absl::NotFoundError(absl::StrCat(
+        "no winner fits ", Quoted(DescribeFilter(request.filter()))));
   content.results.Sort();
-  return Export(content, *format, flags.out);
+  ASSIGN_OR_RETURN(const size_t written, Export(content, *format, flags.out));
+  NoteOtherFiles(flags.out, format->extension, written);
+  return written;
 }
 
 CommandResult RunPull(const PullFlags& flags) {
@@ -221,6 +246,7 @@ void DeclarePull(Command& root) {
            "Write the bundle's traces too, into traces/");
   pull.Add("--include-revoked", &flags.include_revoked,
            "Even what has been revoked, to look into it");
+  AddExactFlag(pull, flags.exact);
   AddSelectorFlags(pull, flags.filter, KeyIs::kOptional);
 }
 

@@ -274,9 +274,9 @@ void PrintPushReport(const PushFlags& flags, const PushReport& report) {
   }
   for (const std::string& note : report.notes) PrintNote(note);
   if (!report.ignored.empty()) {
-    PrintNote(
-        absl::StrCat("ignored ", FormatCount(report.ignored.size(), "file"),
-                     " of other kinds, such as ", report.ignored.front()));
+    PrintNote(absl::StrCat(
+        "ignored ", FormatCount(report.ignored.size(), "file"),
+        " of other kinds or hidden, such as ", report.ignored.front()));
   }
   PrintText(absl::StrCat(flags.dry_run ? "Dry run, nothing stored. " : "",
                          !report.response.new_version()

@@ -83,6 +83,8 @@ class InputFinder {
       const fs::path inside = item->path().lexically_relative(folder);
       if (item->path().filename().string().starts_with('.')) {
         item.disable_recursion_pending();
+        if (item->is_directory())
+          inputs_.ignored.push_back(Printable((label / inside / "").string()));
       } else if (item->is_directory()) {
         continue;
       } else if (IsResultFile(Absolute(item->path()))) {

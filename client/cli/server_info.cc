@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
 #include "client/cli/remote.h"
@@ -109,9 +108,8 @@ CommandResult RunEnv(const EnvFlags& flags) {
     return Exit::kDone;
   }
   for (const auto& [name, value] : variables.items()) {
-    PrintText(absl::StrCat(
-        "export ", name, "='",
-        absl::StrReplaceAll(value.get<std::string>(), {{"'", "'\\''"}}), "'"));
+    PrintText(absl::StrCat("export ", name, "=",
+                           ShellWord(value.get<std::string>())));
   }
   return Exit::kDone;
 }

@@ -90,6 +90,12 @@ bool IsBundleFile(const std::string& text) {
          text.ends_with(absl::StrCat(".", kBundleFileFormat));
 }
 
+void AddExactFlag(Command& command, bool& exact) {
+  command.Add(
+      "--exact", &exact,
+      "Leave out entries that have more fields or facts than the selector");
+}
+
 void AddModeFlag(Command& command, v1::Mode& mode) {
   command.AddChoice(
       "--mode", mode, {v1::MODE_KEEP, v1::MODE_IMPROVE, v1::MODE_REPLACE},

@@ -32,6 +32,7 @@ absl::StatusOr<v1::EntryFilter> ParseHardware(const std::string& text);
 // Whether an argument that names a bundle names a file.
 bool IsBundleFile(const std::string& text);
 
+void AddExactFlag(Command& command, bool& exact);
 void AddModeFlag(Command& command, v1::Mode& mode);
 void AddLimitFlag(Command& command, std::optional<uint64_t>& limit);
 void AddFindingFlag(Command& command, v1::FindingKind& kind);

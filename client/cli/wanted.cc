@@ -24,11 +24,14 @@ struct WantedFlags : CommonFlags {
   std::string out;
   std::vector<std::string> add;
   bool forget = false;
+  bool all = false;
 };
 
 CommandResult EditWanted(const WantedFlags& flags, Connection& connection) {
   v1::EditWantedRequest request;
   const v1::EntryFilter filter = FilterOf(flags.filter);
+  if (flags.forget && !flags.all && flags.filter == Selector::Spec())
+    return BadInput("give a selector, or --all to forget everything");
   if (flags.forget) *request.mutable_forget() = filter;
   v1::Environment environment;
   environment.set_device(filter.device());
@@ -153,6 +156,7 @@ void DeclareWanted(Command& root) {
       .Excludes(like)
       .Excludes(format)
       .Excludes(add);
+  wanted.Add("--all", &flags.all, "With --forget, in place of a selector");
   AddLimitFlag(wanted, flags.limit);
   AddSelectorFlags(wanted, flags.filter, KeyIs::kOptional);
 }

@@ -180,9 +180,12 @@ absl::Status InsertProfile(std::map<std::string, std::string> cells,
 absl::StatusOr<std::vector<BundleFile>> WriteAitemplate(
     const BundleContent& bundle) {
   std::map<std::string, Database> databases;  // "cuda" and "rocm".
-  for (const ResultRow* row : WinnersBySlot(
-           bundle, kAitemplateFormat, Slots::kAll,
-           [](const ResultRow& each) { return std::string(each.key); })) {
+  ASSIGN_OR_RETURN(const auto winners,
+                   WinnersBySlot(bundle, kAitemplateFormat, Slots::kAll,
+                                 [](const ResultRow& each) {
+                                   return std::string(each.key);
+                                 }));
+  for (const ResultRow* row : winners) {
     const auto cells = CellsOf(*row);
     RETURN_IF_ERROR(AtRow(*row, cells.status()));
     const std::string backend = cells->at("table").substr(0, 4);

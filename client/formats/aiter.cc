@@ -335,11 +335,14 @@ absl::StatusOr<std::vector<BundleFile>> WriteAiter(
     const BundleContent& bundle) {
   // AITER merges a family's files, and stops if two of their rows share a key.
   std::map<absl::string_view, AiterTable> tables;
-  for (const ResultRow* row : WinnersBySlot(
-           bundle, kAiterFormat, Slots::kAddedOnly, [](const ResultRow& each) {
-             return absl::StrCat(each.key, "\n",
-                                 each.environment->effective_units());
-           })) {
+  ASSIGN_OR_RETURN(const auto winners,
+                   WinnersBySlot(bundle, kAiterFormat, Slots::kAddedOnly,
+                                 [](const ResultRow& each) {
+                                   return absl::StrCat(
+                                       each.key, "\n",
+                                       each.environment->effective_units());
+                                 }));
+  for (const ResultRow* row : winners) {
     const absl::string_view kernel = KeyParts::Decode(row->key).kernel;
     const AiterFamily* family = AiterFamily::InFileName(kernel);
     if (family == nullptr || family->name != kernel) {

@@ -105,9 +105,12 @@ absl::StatusOr<std::string> ConfigPathOf(const ResultRow& row) {
 absl::StatusOr<std::vector<BundleFile>> WriteAiterTriton(
     const BundleContent& bundle) {
   std::vector<BundleFile> files;
-  for (const ResultRow* row : WinnersBySlot(
-           bundle, kAiterTritonFormat, Slots::kAll,
-           [](const ResultRow& each) { return std::string(each.key); })) {
+  ASSIGN_OR_RETURN(const auto winners,
+                   WinnersBySlot(bundle, kAiterTritonFormat, Slots::kAll,
+                                 [](const ResultRow& each) {
+                                   return std::string(each.key);
+                                 }));
+  for (const ResultRow* row : winners) {
     const absl::StatusOr<std::string> path = ConfigPathOf(*row);
     const std::string& config = row->measurement->config();
     for (const absl::Status& status :

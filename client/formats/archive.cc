@@ -30,6 +30,7 @@ class ArchiveReader {
     // Or libarchive cannot give a name that is not ASCII.
     std::setlocale(LC_CTYPE, "C.UTF-8");
     archive_read_support_filter_gzip(archive_.get());
+    archive_read_support_filter_xz(archive_.get());
     archive_read_support_filter_zstd(archive_.get());
     if (has_members) {
       archive_read_support_format_tar(archive_.get());
@@ -52,7 +53,15 @@ class ArchiveReader {
   absl::StatusOr<archive_entry*> NextMember() {
     archive_entry* member = nullptr;
     const int result = archive_read_next_header(archive_.get(), &member);
-    if (result == ARCHIVE_EOF) return nullptr;
+    if (result == ARCHIVE_EOF) {
+      // libarchive lets a tar file end without its closing block.
+      const bool is_tar = (archive_format(archive_.get()) &
+                           ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+      if (is_tar && archive_filter_bytes(archive_.get(), 0) ==
+                        archive_read_header_position(archive_.get()))
+        return Refuse("it is damaged or truncated: its end is missing");
+      return nullptr;
+    }
     if (result != ARCHIVE_OK || archive_entry_pathname(member) == nullptr)
       return Damaged();
     return member;
@@ -143,7 +152,8 @@ bool IsArchive(const std::filesystem::path& path) {
 }
 
 bool IsCompressed(const std::filesystem::path& path) {
-  return HasEnding(path, ".gz") || HasEnding(path, ".zst");
+  return HasEnding(path, ".gz") || HasEnding(path, ".xz") ||
+         HasEnding(path, ".zst");
 }
 
 std::filesystem::path UnpackedName(const std::filesystem::path& path) {

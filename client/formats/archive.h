@@ -12,10 +12,10 @@
 
 namespace tunebank {
 
-// By the file's name: .tar, .tgz, .tar.gz, .tar.zst or .zip.
+// By the file's name: .tar, .tgz, .tar.gz, .tar.xz, .tar.zst or .zip.
 bool IsArchive(const std::filesystem::path& path);
 
-// By the file's name: .gz or .zst. An archive may be too.
+// By the file's name: .gz, .xz or .zst. An archive may be too.
 bool IsCompressed(const std::filesystem::path& path);
 
 // `path` without those endings.

@@ -8,8 +8,33 @@
 #include "proto/measurement.h"
 #include "proto/signature.h"
 #include "util/errors.h"
+#include "util/status_macros.h"
 
 namespace tunebank {
+namespace {
+
+// Leaves the pinned ones, if any. InvalidArgument unless those left agree.
+absl::Status SettleByPins(const std::set<const v1::Measurement*>& pinned,
+                          std::vector<const ResultRow*>& rivals) {
+  const auto is_unpinned = [&](const ResultRow* row) {
+    return !pinned.contains(row->measurement);
+  };
+  if (!std::all_of(rivals.begin(), rivals.end(), is_unpinned))
+    std::erase_if(rivals, is_unpinned);
+  const auto describe = [](const ResultRow* row) {
+    return absl::StrCat(Describe(KeyParts::Decode(row->key)), " [",
+                        Describe(row->environment->proto()), "]");
+  };
+  for (const ResultRow* row : rivals) {
+    if (row->measurement->config() != rivals[0]->measurement->config())
+      return BadInput(describe(rivals[0]), " and ", describe(row),
+                      " would take one place in a file; choose with --arch, "
+                      "--device, --toolchain or --exact, or pin one");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 void SortAsPushed(std::vector<const ResultRow*>& rows) {
   std::sort(rows.begin(), rows.end(),
@@ -18,14 +43,14 @@ void SortAsPushed(std::vector<const ResultRow*>& rows) {
             });
 }
 
-std::vector<const ResultRow*> WinnersBySlot(const BundleContent& bundle,
-                                            const Format& format, Slots slots,
-                                            SlotOf slot_of) {
+absl::StatusOr<std::vector<const ResultRow*>> WinnersBySlot(
+    const BundleContent& bundle, const Format& format, Slots slots,
+    SlotOf slot_of) {
   absl::flat_hash_set<absl::string_view> native_paths;
   for (const BundleFile& file : bundle.files) {
     if (file.format == format.name) native_paths.insert(file.path);
   }
-  absl::flat_hash_map<std::string, const ResultRow*> winners;
+  absl::flat_hash_map<std::string, std::vector<const ResultRow*>> rivals;
   absl::flat_hash_set<std::string> filled;
   for (ResultRows rows = bundle.results.rows(); !rows.empty();) {
     const ResultRows entry = TakeEntry(rows);
@@ -37,15 +62,17 @@ std::vector<const ResultRow*> WinnersBySlot(const BundleContent& bundle,
     }
     const ResultRow* best = BestRow(entry);
     if (best == nullptr) continue;
-    const ResultRow*& winner = winners[slot_of(*best)];
-    if (winner == nullptr ||
-        RanksBefore(*best->measurement, *winner->measurement)) {
-      winner = best;
-    }
+    rivals[slot_of(*best)].push_back(best);
   }
   std::vector<const ResultRow*> rows;
-  for (const auto& [slot, row] : winners) {
-    if (!filled.contains(slot)) rows.push_back(row);
+  for (auto& [slot, each] : rivals) {
+    if (filled.contains(slot)) continue;
+    if (bundle.pinned.has_value())
+      RETURN_IF_ERROR(SettleByPins(*bundle.pinned, each));
+    rows.push_back(*std::min_element(
+        each.begin(), each.end(), [](const ResultRow* a, const ResultRow* b) {
+          return RanksBefore(*a->measurement, *b->measurement);
+        }));
   }
   SortAsPushed(rows);
   return rows;

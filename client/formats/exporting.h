@@ -21,11 +21,12 @@ using SlotOf = absl::FunctionRef<std::string(const ResultRow& row)>;
 
 // The best winner for each slot among the rows whose producer is `format`,
 // sorted as pushed. With kAddedOnly, slots that a row of NativeFiles fills are
-// left out.
+// left out. Of the store's winners a pinned one fills its slot; InvalidArgument
+// if others compete for one, since their times cannot be compared.
 enum class Slots { kAll, kAddedOnly };
-std::vector<const ResultRow*> WinnersBySlot(const BundleContent& bundle,
-                                            const Format& format, Slots slots,
-                                            SlotOf slot_of);
+absl::StatusOr<std::vector<const ResultRow*>> WinnersBySlot(
+    const BundleContent& bundle, const Format& format, Slots slots,
+    SlotOf slot_of);
 
 // The files that were pushed in `format`, as they were pushed.
 std::vector<BundleFile> NativeFiles(const BundleContent& bundle,

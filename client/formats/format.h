@@ -5,6 +5,8 @@
 #define TUNEBANK_CLIENT_FORMATS_FORMAT_H_
 
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +46,8 @@ struct BundleFile {
 struct BundleContent {
   std::vector<BundleFile> files;  // Those that may be written as they are.
   ResultSet results;              // Sorted.
+  // Set if the rows are the store's winners: which of them are pinned.
+  std::optional<std::set<const v1::Measurement*>> pinned;
 };
 
 struct Format {

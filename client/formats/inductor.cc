@@ -178,8 +178,9 @@ absl::StatusOr<std::vector<BundleFile>> WriteInductor(
                               FactValue(row.environment->proto(), kSystemFact))
                : hash;
   };
-  for (const ResultRow* row :
-       WinnersBySlot(bundle, kInductorFormat, Slots::kAll, slot_of)) {
+  ASSIGN_OR_RETURN(const auto winners, WinnersBySlot(bundle, kInductorFormat,
+                                                     Slots::kAll, slot_of));
+  for (const ResultRow* row : winners) {
     const std::string hash = SignatureField(*row, "best_config");
     const std::string system(FactValue(row->environment->proto(), kSystemFact));
     if (hash.empty() && system.empty()) continue;

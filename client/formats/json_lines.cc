@@ -13,6 +13,7 @@
 #include "client/formats/exporting.h"
 #include "client/formats/format.h"
 #include "client/formats/json_text.h"
+#include "proto/json.h"
 #include "proto/limits.h"
 #include "proto/signature.h"
 #include "util/errors.h"

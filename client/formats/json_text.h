@@ -1,4 +1,4 @@
-// JSON as the formats and the CLI use it.
+// JSON as the formats read and write it.
 
 #ifndef TUNEBANK_CLIENT_FORMATS_JSON_TEXT_H_
 #define TUNEBANK_CLIENT_FORMATS_JSON_TEXT_H_
@@ -9,9 +9,6 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "proto/key.h"
-#include "tunebank/v1/advice.pb.h"
-#include "tunebank/v1/model.pb.h"
 
 namespace tunebank {
 
@@ -29,20 +26,6 @@ absl::StatusOr<nlohmann::json> ParseJsonObject(absl::string_view text);
 
 // Appends UTF-8 `text` as a JSON string.
 void AppendJsonString(absl::string_view text, std::string& out);
-
-// These add the fields of the JSON Lines format, and leave out what is
-// unstated.
-void AddToJson(const KeyParts& key, nlohmann::ordered_json& object);
-void AddToJson(const v1::Environment& environment,
-               nlohmann::ordered_json& object);
-void AddToJson(const v1::Measurement& measurement,
-               nlohmann::ordered_json& object);
-void AddToJson(const v1::Candidate& candidate, nlohmann::ordered_json& object);
-void AddToJson(const v1::Wanted& wanted, nlohmann::ordered_json& object);
-
-// Adds "config" or, if the bytes are not UTF-8, "config_base64"; and "time_us".
-void AddConfigToJson(const std::string& config, double time_us,
-                     nlohmann::ordered_json& object);
 
 }  // namespace tunebank
 

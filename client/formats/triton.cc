@@ -159,8 +159,9 @@ absl::StatusOr<std::vector<BundleFile>> WriteTriton(
   const auto slot_of = [](const ResultRow& row) {
     return absl::StrCat(row.key);
   };
-  for (const ResultRow* row :
-       WinnersBySlot(bundle, kTritonFormat, Slots::kAll, slot_of)) {
+  ASSIGN_OR_RETURN(const auto winners,
+                   WinnersBySlot(bundle, kTritonFormat, Slots::kAll, slot_of));
+  for (const ResultRow* row : winners) {
     const std::string path = TuningPath(*row);
     if (path.empty()) continue;
     const absl::StatusOr<std::string> text =

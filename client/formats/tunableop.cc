@@ -179,11 +179,13 @@ absl::Status AppendTunableOpRow(const ResultRow& row, std::string& out) {
 absl::StatusOr<std::vector<BundleFile>> WriteTunableOp(
     const BundleContent& bundle) {
   std::map<std::string, std::string> texts;  // By FileIdentity.
-  for (const ResultRow* row : WinnersBySlot(
-           bundle, kTunableOpFormat, Slots::kAddedOnly,
-           [](const ResultRow& each) {
-             return absl::StrCat(each.key, "\n", each.environment->id());
-           })) {
+  ASSIGN_OR_RETURN(const auto winners,
+                   WinnersBySlot(bundle, kTunableOpFormat, Slots::kAddedOnly,
+                                 [](const ResultRow& each) {
+                                   return absl::StrCat(each.key, "\n",
+                                                       each.environment->id());
+                                 }));
+  for (const ResultRow* row : winners) {
     RETURN_IF_ERROR(
         AtRow(*row, AppendTunableOpRow(*row, texts[FileIdentity(*row)])));
   }

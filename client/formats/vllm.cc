@@ -157,8 +157,9 @@ absl::StatusOr<std::vector<BundleFile>> WriteConfigFiles(
     return place.ok() ? absl::StrCat(place->path, "\n", place->m) : "";
   };
   std::map<std::string, std::vector<const ResultRow*>> tables;
-  for (const ResultRow* row :
-       WinnersBySlot(bundle, kFormat, Slots::kAll, slot_of)) {
+  ASSIGN_OR_RETURN(const auto winners,
+                   WinnersBySlot(bundle, kFormat, Slots::kAll, slot_of));
+  for (const ResultRow* row : winners) {
     RETURN_IF_ERROR(AtRow(*row, places[row].status()));
     tables[places[row]->path].push_back(row);
   }

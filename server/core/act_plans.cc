@@ -34,6 +34,27 @@ absl::StatusOr<size_t> FindKeys(const ActContext& context,
   return count;
 }
 
+absl::Status FindNamedKeys(const ActContext& context,
+                           const v1::EntryFilter& stated, const EntryTest& test,
+                           absl::string_view noun, absl::string_view plural,
+                           ActPlan& plan) {
+  ASSIGN_OR_RETURN(const EntryFilter filter, EntryFilter::Create(stated));
+  ASSIGN_OR_RETURN(const size_t count, FindKeys(context, filter, test, plan));
+  const bool names_a_key = !stated.signature().empty();
+  if (count == 0 && names_a_key)
+    return absl::NotFoundError(absl::StrCat(
+        "no ", noun,
+        " states all of that; `why` names the entry that a lookup gets"));
+  RETURN_IF_ERROR(CheckCount(context, count, noun, plural));
+  if (context.allow_many || !names_a_key) return absl::OkStatus();
+  const KeyParts key = KeyParts::Decode(plan.keys.front());
+  if (ParseFields(key.signature) == ParseFields(stated.signature()))
+    return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("that fits only ", Describe(key),
+                   ", which has more fields; state them, or pass --all"));
+}
+
 void EditEntries(const EntryFilter& filter, EntryEdit edit, ActPlan& plan) {
   plan.edit = [filter, edit = std::move(edit)](
                   uint64_t act, const KeyParts& key, KeyRecord& record) {

@@ -62,6 +62,14 @@ absl::StatusOr<size_t> FindKeys(const ActContext& context,
                                 const EntryFilter& filter,
                                 const EntryTest& test, ActPlan& plan);
 
+// The same, for an act on the entries that `stated` names. Errors as
+// CheckCount's; FailedPrecondition too if the one entry has more fields than
+// are stated.
+absl::Status FindNamedKeys(const ActContext& context,
+                           const v1::EntryFilter& stated, const EntryTest& test,
+                           absl::string_view noun, absl::string_view plural,
+                           ActPlan& plan);
+
 // Has the plan edit each of its keys' entries that passes `filter`.
 using EntryEdit =
     std::function<bool(uint64_t act, const KeyParts&, EntryRecord&)>;

@@ -5,6 +5,7 @@
 
 #include "proto/limits.h"
 #include "proto/measurement.h"
+#include "server/core/revocation.h"
 #include "server/core/winner.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
@@ -18,6 +19,29 @@ auto FindTarget(Targets& targets, const v1::Alias& alias) {
                       [&](const AliasRecord::Target& target) {
                         return target.tuning_hash() == alias.tuning_hash();
                       });
+}
+
+// Such an entry is neither moved nor dropped, or the act would be lost.
+bool IsOverruled(const KeyRecord& unnamed) {
+  return !unnamed.entries().empty() && !(unnamed.entries(0).bans().empty() &&
+                                         unnamed.entries(0).pins().empty());
+}
+
+// Whether an act on the named entry that an alias stands for keeps stock
+// readers from `measurement`.
+absl::StatusOr<bool> IsKeptOut(const Reader& reader, const Caller& caller,
+                               const AliasRecord::Target& target,
+                               const v1::Measurement& measurement) {
+  bool kept_out = false;
+  RETURN_IF_ERROR(EntryTable::ReadMany(
+      reader, caller.name_space, {target.key()},
+      [&](size_t /*index*/, const KeyRecord& record) {
+        for (const EntryRecord& entry : record.entries()) {
+          if (EnvironmentId(entry.environment()) == target.environment_id())
+            kept_out = entry.pin() != 0 || IsBanned(entry, measurement);
+        }
+      }));
+  return kept_out;
 }
 
 // The winner of `source` becomes that of the entry for `environment`.
@@ -77,6 +101,14 @@ absl::Status Aliases::Set(const Caller& caller, const v1::Alias& alias,
                           v1::Measurement measurement, v1::Origin origin) {
   RETURN_IF_ERROR(Canonicalize(measurement));
   if (IsDistorted(measurement)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto record,
+                   table_.Find(caller.name_space, alias.file_hash()));
+  if (const auto target = FindTarget(record->targets(), alias);
+      target != record->targets().end() && !target->key().empty()) {
+    ASSIGN_OR_RETURN(const bool kept_out,
+                     IsKeptOut(engine_, caller, *target, measurement));
+    if (kept_out) return absl::OkStatus();
+  }
   origin.set_mode(v1::MODE_REPLACE);
   const Environment nothing_known;
   const std::string no_file;
@@ -97,8 +129,9 @@ absl::Status Aliases::Name(const Caller& caller, const v1::Alias& alias,
     const v1::Submission* unnamed = state.unnamed.entries().empty()
                                         ? nullptr
                                         : WinnerOf(state.unnamed.entries(0));
-    const bool same_result =
-        unnamed != nullptr && unnamed->measurement().config() == config;
+    const bool same_result = unnamed != nullptr &&
+                             unnamed->measurement().config() == config &&
+                             !IsOverruled(state.unnamed);
     if (state.target.has_value() && !same_result) return false;
     state.target.emplace();
     state.target->set_key(selector.key().encoded());
@@ -121,7 +154,8 @@ absl::StatusOr<std::vector<Selector>> Aliases::NameByTrace(
     bool is_named = target.key() == selector.key().encoded();
     const auto move = [&](State& state) {
       is_named = state.target.has_value() && state.target->key().empty() &&
-                 !state.unnamed.entries().empty();
+                 !state.unnamed.entries().empty() &&
+                 !IsOverruled(state.unnamed);
       if (!is_named) return false;
       state.target->set_key(selector.key().encoded());
       state.target->set_environment_id(selector.environment().id());
@@ -141,8 +175,10 @@ absl::StatusOr<bool> Aliases::Delete(const Caller& caller,
                                      const v1::Alias& alias) {
   bool existed = false;
   RETURN_IF_ERROR(Edit(caller, alias, [&](State& state) {
+    auto& entries = *state.unnamed.mutable_entries();
+    if (!entries.empty() && entries[0].pin() != 0) return existed = false;
     existed = std::exchange(state.target, std::nullopt).has_value();
-    state.unnamed.clear_entries();
+    if (!entries.empty() && !KeepOnlyBans(entries[0])) entries.Clear();
     return existed;
   }));
   return existed;

@@ -48,7 +48,8 @@ class Aliases {
 
   // Makes the alias stand for its unnamed entry, with this winner. A named
   // entry is left alone, since the writer's environment is unknown. A
-  // distorted result is dropped.
+  // distorted result is dropped, and so is one that a pin or a revocation keeps
+  // out.
   absl::Status Set(const Caller& caller, const v1::Alias& alias,
                    v1::Measurement measurement, v1::Origin origin);
 
@@ -63,7 +64,8 @@ class Aliases {
   absl::StatusOr<std::vector<Selector>> NameByTrace(
       const Caller& caller, const std::string& file_hash, Namer name);
 
-  // Removes the alias and its unnamed entry. Returns whether there was one.
+  // Removes the alias and its unnamed entry's results, unless that is pinned.
+  // Returns whether there was one.
   absl::StatusOr<bool> Delete(const Caller& caller, const v1::Alias& alias);
 
  private:

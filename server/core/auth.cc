@@ -59,11 +59,12 @@ absl::StatusOr<Caller> Gatekeeper::AdmitToken(
   return Caller{std::string(name_space), may_write};
 }
 
-// A pass is EXPIRY.NAMESPACE.SIGNATURE, the last two in base64.
+// A pass is EXPIRY.MAY_WRITE.NAMESPACE.SIGNATURE, the last two in base64.
 std::string Gatekeeper::IssuePass(Pass kind, const Caller& caller,
                                   absl::Time now) const {
   const std::string claims =
       absl::StrCat(absl::ToUnixSeconds(now + LifetimeOf(kind)), ".",
+                   caller.may_write ? 1 : 0, ".",
                    absl::WebSafeBase64Escape(caller.name_space));
   return absl::StrCat(claims, ".", Sign(kind, claims));
 }
@@ -73,17 +74,27 @@ absl::StatusOr<Caller> Gatekeeper::AdmitPass(Pass kind, absl::string_view pass,
   const std::vector<absl::string_view> parts = absl::StrSplit(pass, '.');
   Caller caller;
   int64_t expiry = 0;
-  if (parts.size() != 3 ||
-      !EqualInConstantTime(parts[2],
-                           Sign(kind, absl::StrCat(parts[0], ".", parts[1]))) ||
+  if (parts.size() != 4 ||
+      !EqualInConstantTime(parts[3],
+                           Sign(kind, pass.substr(0, pass.rfind('.')))) ||
       !absl::SimpleAtoi(parts[0], &expiry) ||
-      !absl::WebSafeBase64Unescape(parts[1], &caller.name_space)) {
+      !absl::SimpleAtob(parts[1], &caller.may_write) ||
+      !absl::WebSafeBase64Unescape(parts[2], &caller.name_space)) {
     return absl::UnauthenticatedError("you are not signed in");
   }
   if (now >= absl::FromUnixSeconds(expiry)) {
     return absl::UnauthenticatedError("your sign-in has expired");
   }
   return caller;
+}
+
+std::string Gatekeeper::FormSealOf(absl::string_view session) const {
+  return absl::WebSafeBase64Escape(Mac(absl::StrCat("form.", session)));
+}
+
+bool Gatekeeper::IsFormSeal(absl::string_view seal,
+                            absl::string_view session) const {
+  return EqualInConstantTime(seal, FormSealOf(session));
 }
 
 std::string Gatekeeper::Sign(Pass kind, absl::string_view claims) const {

@@ -49,6 +49,10 @@ class Gatekeeper {
   absl::StatusOr<Caller> AdmitPass(Pass kind, absl::string_view pass,
                                    absl::Time now) const;
 
+  // What a session's forms carry, and another site cannot know.
+  std::string FormSealOf(absl::string_view session) const;
+  bool IsFormSeal(absl::string_view seal, absl::string_view session) const;
+
  private:
   std::string Sign(Pass kind, absl::string_view claims) const;
   std::string Mac(absl::string_view message) const;

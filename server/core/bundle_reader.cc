@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/bundle_index.h"
 #include "proto/names.h"
 #include "server/core/revocation.h"
 #include "storage/act_table.h"
@@ -103,26 +104,27 @@ absl::StatusOr<v1::BundlePart::File> BundleReader::HeaderOf(
   return header;
 }
 
-absl::StatusOr<uint64_t> BundleReader::ReadResults(
-    uint32_t chunk, v1::ResultGroups& results) const {
+absl::StatusOr<uint64_t> BundleReader::ReadResults(uint32_t chunk,
+                                                   v1::ResultGroups& results,
+                                                   Withheld how) const {
   ASSIGN_OR_RETURN(const std::string bytes,
                    ReadChunk(*snapshot_, manifest_.upload(), chunk));
   RETURN_IF_ERROR(ParseRecord(bytes, results));
   uint64_t total = 0;
   if (!withholds_) return total;
   for (v1::ResultGroup& group : *results.mutable_groups()) {
-    ASSIGN_OR_RETURN(const uint64_t withheld, Withhold(group));
+    ASSIGN_OR_RETURN(const uint64_t withheld, Withhold(group, how));
     total += withheld;
   }
   return total;
 }
 
-absl::StatusOr<ResultSet> BundleReader::ReadAllResults() const {
+absl::StatusOr<ResultSet> BundleReader::ReadAllResults(Withheld how) const {
   ResultSet results;
   for (const Manifest::File& file : manifest_.files()) {
     for (const uint32_t chunk : file.result_chunks()) {
       v1::ResultGroups groups;
-      RETURN_IF_ERROR(ReadResults(chunk, groups).status());
+      RETURN_IF_ERROR(ReadResults(chunk, groups, how).status());
       RETURN_IF_ERROR(results.Add(std::move(groups), file.header().path()));
     }
   }
@@ -130,7 +132,8 @@ absl::StatusOr<ResultSet> BundleReader::ReadAllResults() const {
   return results;
 }
 
-absl::StatusOr<uint64_t> BundleReader::Withhold(v1::ResultGroup& group) const {
+absl::StatusOr<uint64_t> BundleReader::Withhold(v1::ResultGroup& group,
+                                                Withheld how) const {
   // A set makes the rows canonical, and keeps their order.
   v1::ResultGroups copy;
   *copy.add_groups() = group;
@@ -151,7 +154,13 @@ absl::StatusOr<uint64_t> BundleReader::Withhold(v1::ResultGroup& group) const {
         group.mutable_rows()->SwapElements(kept++, static_cast<int>(i));
       }));
   const int withheld = group.rows_size() - kept;
-  group.mutable_rows()->DeleteSubrange(kept, withheld);
+  if (how == Withheld::kLeftOut)
+    group.mutable_rows()->DeleteSubrange(kept, withheld);
+  for (int i = kept; i < group.rows_size(); ++i) {
+    v1::Measurement& marked = *group.mutable_rows(i)->mutable_measurement();
+    marked.set_outcome(v1::OUTCOME_FAILED);
+    marked.set_reason(kWithheldReason);
+  }
   return withheld;
 }
 

@@ -53,16 +53,19 @@ class BundleReader {
       const Manifest::File& file) const;
 
   // Returns how many rows it withheld.
+  enum class Withheld { kLeftOut, kMarkedFailed };
   absl::StatusOr<uint64_t> ReadResults(uint32_t chunk,
-                                       v1::ResultGroups& results) const;
+                                       v1::ResultGroups& results,
+                                       Withheld how = Withheld::kLeftOut) const;
 
   // Sorted.
-  absl::StatusOr<ResultSet> ReadAllResults() const;
+  absl::StatusOr<ResultSet> ReadAllResults(
+      Withheld how = Withheld::kLeftOut) const;
 
  private:
   BundleReader() = default;
 
-  absl::StatusOr<uint64_t> Withhold(v1::ResultGroup& group) const;
+  absl::StatusOr<uint64_t> Withhold(v1::ResultGroup& group, Withheld how) const;
 
   std::unique_ptr<Reader> snapshot_;
   std::string name_space_;

@@ -58,7 +58,9 @@ absl::StatusOr<Bundles::Packed> Bundles::Pack(const Caller& caller,
                                               const v1::BundleRef& ref) const {
   ASSIGN_OR_RETURN(const BundleReader bundle,
                    BundleReader::Open(engine_, caller, ref));
-  ASSIGN_OR_RETURN(const ResultSet results, bundle.ReadAllResults());
+  ASSIGN_OR_RETURN(
+      const ResultSet results,
+      bundle.ReadAllResults(BundleReader::Withheld::kMarkedFailed));
   Packed messages;
   for (v1::IndexBlock& block : PackIndex(results.rows())) {
     *messages.emplace_back().mutable_block() = std::move(block);

@@ -40,33 +40,40 @@ void KeepFirstOfEach(TraceList& traces) {
                traces.end());
 }
 
+bool IsWonBy(const std::string& bundle, const EntryRecord& entry) {
+  return bundle.empty() || (WinnerOf(entry) != nullptr &&
+                            WinnerOf(entry)->origin().bundle() == bundle);
+}
+
 // Lists from the index of findings, which is far smaller than the entries.
 absl::Status ListByFinding(const Reader& reader, const Caller& caller,
-                           v1::FindingKind kind, const EntryFilter& filter,
-                           Pager& pager, v1::ListEntriesResponse& response) {
+                           const v1::ListEntriesRequest& request,
+                           const EntryFilter& filter, Pager& pager,
+                           v1::ListEntriesResponse& response) {
   return LinkTable(caller.name_space)
-      .ScanFindings(reader, kind, filter.KeyPrefix(), pager.after(),
-                    [&](absl::string_view position, const KeyParts& parts,
-                        const EntryFinding& found) -> absl::StatusOr<bool> {
-                      if (!pager.Admit(position)) return false;
-                      if (!filter.MayMatch(parts) ||
-                          !filter.Matches(parts, found.environment()))
-                        return true;
-                      ASSIGN_OR_RETURN(const Key key, Key::Create(parts));
-                      ASSIGN_OR_RETURN(
-                          const KeyRecord record,
-                          EntryTable::Read(reader, caller.name_space, key));
-                      for (const EntryRecord& stored : record.entries()) {
-                        if (EnvironmentId(stored.environment()) !=
-                            EnvironmentId(found.environment()))
-                          continue;
-                        v1::Entry& entry = *response.add_entries() =
-                            Summarize(parts, stored);
-                        *entry.mutable_finding() = found.finding();
-                        pager.Count(entry);
-                      }
-                      return true;
-                    });
+      .ScanFindings(
+          reader, request.filter().finding(), filter.KeyPrefix(), pager.after(),
+          [&](absl::string_view position, const KeyParts& parts,
+              const EntryFinding& found) -> absl::StatusOr<bool> {
+            if (!pager.Admit(position)) return false;
+            if (!filter.MayMatch(parts) ||
+                !filter.Matches(parts, found.environment()))
+              return true;
+            ASSIGN_OR_RETURN(const Key key, Key::Create(parts));
+            ASSIGN_OR_RETURN(const KeyRecord record,
+                             EntryTable::Read(reader, caller.name_space, key));
+            for (const EntryRecord& stored : record.entries()) {
+              if (EnvironmentId(stored.environment()) !=
+                      EnvironmentId(found.environment()) ||
+                  !IsWonBy(request.bundle(), stored))
+                continue;
+              v1::Entry& entry = *response.add_entries() =
+                  Summarize(parts, stored);
+              *entry.mutable_finding() = found.finding();
+              pager.Count(entry);
+            }
+            return true;
+          });
 }
 
 }  // namespace
@@ -87,7 +94,8 @@ absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
                    EntryFilter::Create(request.filter()));
   ASSIGN_OR_RETURN(
       Pager pager,
-      Pager::Create(request.page(), request.filter().SerializeAsString()));
+      Pager::Create(request.page(),
+                    request.filter().SerializeAsString() + request.bundle()));
   v1::ListEntriesResponse response;
   const auto list = [&](absl::string_view position, const KeyParts& key,
                         EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
@@ -95,19 +103,40 @@ absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
     if (!filter.MayMatch(key)) return true;
     ASSIGN_OR_RETURN(const KeyRecord record, load());
     for (const EntryRecord& entry : record.entries()) {
-      if (!filter.Matches(key, entry.environment())) continue;
+      if (!filter.Matches(key, entry.environment()) ||
+          !IsWonBy(request.bundle(), entry))
+        continue;
       pager.Count(*response.add_entries() = Summarize(key, entry));
     }
     return true;
   };
+  std::vector<std::string> terms = filter.Terms();
+  terms.push_back(BundleTerm(request.bundle()));
+  if (!request.filter().text().empty()) entries_.ExpectSearches();
   const v1::FindingKind finding = request.filter().finding();
   RETURN_IF_ERROR(
       finding == v1::FINDING_NONE
           ? entries_.Scan(caller.name_space, filter.KeyPrefix(), pager.after(),
-                          list)
-          : ListByFinding(engine_, caller, finding, filter, pager, response));
+                          list, terms)
+          : ListByFinding(engine_, caller, request, filter, pager, response));
   response.set_next_page_token(pager.NextToken());
   return response;
+}
+
+absl::StatusOr<std::vector<v1::Entry>> Catalog::ListOnEveryArch(
+    const Caller& caller, const KeyParts& key) const {
+  std::vector<v1::Entry> found;
+  RETURN_IF_ERROR(entries_.Scan(
+      caller.name_space,
+      KeyParts{key.producer, key.kernel, key.signature, ""}.Encoded(), "",
+      [&](absl::string_view /*position*/, const KeyParts& other,
+          EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(const KeyRecord record, load());
+        for (const EntryRecord& entry : record.entries())
+          found.push_back(Summarize(other, entry));
+        return true;
+      }));
+  return found;
 }
 
 absl::StatusOr<v1::GetEntriesResponse> Catalog::GetEntries(

@@ -1,6 +1,8 @@
 #ifndef TUNEBANK_SERVER_CORE_CATALOG_H_
 #define TUNEBANK_SERVER_CORE_CATALOG_H_
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "server/core/auth.h"
 #include "server/core/live_traces.h"
@@ -24,6 +26,11 @@ class Catalog {
 
   absl::StatusOr<v1::ListEntriesResponse> ListEntries(
       const Caller& caller, const v1::ListEntriesRequest& request) const;
+
+  // The entries of a canonical key, and of those that differ only in their
+  // arch.
+  absl::StatusOr<std::vector<v1::Entry>> ListOnEveryArch(
+      const Caller& caller, const KeyParts& key) const;
 
   absl::StatusOr<v1::GetEntriesResponse> GetEntries(
       const Caller& caller, const v1::GetEntriesRequest& request) const;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "proto/limits.h"
+#include "proto/measurement.h"
 #include "server/core/bundle_reader.h"
 #include "server/core/entry_filter.h"
 #include "util/status_macros.h"
@@ -19,7 +20,7 @@ namespace {
 struct SideWinner {
   std::string key;  // Encoded.
   Environment environment;
-  std::string config;
+  std::string config;  // Empty if all its rows failed.
   double time_us = 0;
 };
 
@@ -49,14 +50,18 @@ absl::StatusOr<std::vector<SideWinner>> ReadSide(
                    BundleReader::Open(engine, caller, ref));
   ASSIGN_OR_RETURN(const ResultSet results, bundle.ReadAllResults());
   for (ResultRows rows = results.rows(); !rows.empty();) {
-    const ResultRow* best = BestRow(TakeEntry(rows));
-    if (best == nullptr) continue;
-    const KeyParts key = KeyParts::Decode(best->key);
-    if (filter.MayMatch(key) &&
-        filter.Matches(key, best->environment->proto())) {
-      winners.push_back({std::string(best->key), *best->environment,
+    const ResultRows entry = TakeEntry(rows);
+    const ResultRow& first = entry.front();
+    const KeyParts key = KeyParts::Decode(first.key);
+    if (!filter.MayMatch(key) ||
+        !filter.Matches(key, first.environment->proto()))
+      continue;
+    if (const ResultRow* best = BestRow(entry)) {
+      winners.push_back({std::string(first.key), *first.environment,
                          best->measurement->config(),
                          best->measurement->time_us()});
+    } else if (!IsDistorted(*first.measurement)) {
+      winners.push_back({std::string(first.key), *first.environment});
     }
   }
   return winners;
@@ -100,7 +105,8 @@ class DiffSender {
  private:
   static const SideWinner* Fastest(const Winners& winners) {
     const auto rank = [](const SideWinner* each) {
-      return std::tuple(each->time_us == 0, each->time_us);
+      return std::tuple(each->config.empty(), each->time_us == 0,
+                        each->time_us);
     };
     return winners.empty()
                ? nullptr
@@ -136,6 +142,9 @@ class DiffSender {
   }
 
   absl::Status Add(const SideWinner* before, const SideWinner* after) {
+    if (before != nullptr && before->config.empty()) before = nullptr;
+    if (before == nullptr && (after == nullptr || after->config.empty()))
+      return absl::OkStatus();
     const bool both_timed = before != nullptr && after != nullptr &&
                             before->time_us > 0 && after->time_us > 0;
     // Rounded, so that 10 us to 11 us is exactly 10%.
@@ -145,6 +154,7 @@ class DiffSender {
             : 0;
     const v1::Change change = before == nullptr           ? v1::CHANGE_ADDED
                               : after == nullptr          ? v1::CHANGE_REMOVED
+                              : after->config.empty()     ? v1::CHANGE_FAILED
                               : percent > noise_percent_  ? v1::CHANGE_SLOWER
                               : percent < -noise_percent_ ? v1::CHANGE_FASTER
                               : before->config != after->config

@@ -40,6 +40,7 @@ absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
                    Environment::Create(stated, /*arch=*/"x86_64"));
   result.facts_ = facts.proto();
   result.compute_units_ = filter.compute_units();
+  result.exact_ = filter.exact();
   RETURN_IF_ERROR(
       CheckLine("the search text", filter.text(), limits::kKernelBytes));
   result.words_ = absl::StrSplit(absl::AsciiStrToLower(filter.text()),
@@ -53,6 +54,16 @@ std::string EntryFilter::KeyPrefix() const {
   return absl::StrCat(producer_, kSeparator, kernel_, kSeparator);
 }
 
+std::vector<std::string> EntryFilter::Terms() const {
+  std::vector<std::string> terms = words_;
+  terms.insert(terms.end(), field_texts_.begin(), field_texts_.end());
+  terms.push_back(absl::StrReplaceAll(device_, {{" ", "_"}}));
+  for (const std::string* part : {&kernel_, &arch_}) {
+    if (!part->empty()) terms.push_back(" " + *part + " ");
+  }
+  return terms;
+}
+
 bool EntryFilter::MayMatch(const KeyParts& key) const {
   return (producer_.empty() || key.producer == producer_) &&
          (kernel_.empty() || key.kernel == kernel_) &&
@@ -61,6 +72,10 @@ bool EntryFilter::MayMatch(const KeyParts& key) const {
 
 bool EntryFilter::Matches(const KeyParts& key,
                           const v1::Environment& environment) const {
+  if (exact_ && (environment.device() != device_ ||
+                 environment.compute_units() != compute_units_ ||
+                 environment.facts_size() != facts_.facts_size()))
+    return false;
   if (!device_.empty() && environment.device() != device_) return false;
   if (compute_units_ != 0 &&
       Environment::FromCanonical(environment).effective_units() !=
@@ -71,10 +86,7 @@ bool EntryFilter::Matches(const KeyParts& key,
     if (FactValue(environment, fact.name()) != fact.value()) return false;
   }
   if (words_.empty()) return true;
-  // With underscores, so that a device is found as a file name spells it too.
-  const std::string text = absl::AsciiStrToLower(
-      absl::StrCat(Describe(key), " ",
-                   absl::StrReplaceAll(environment.device(), {{" ", "_"}})));
+  const std::string text = SearchText(key, environment);
   return std::all_of(
       words_.begin(), words_.end(),
       [&](const std::string& word) { return absl::StrContains(text, word); });
@@ -93,7 +105,8 @@ absl::Status EntryFilter::ForEachEntry(const EntryTable& entries,
           if (Matches(key, entry.environment())) visit(key, entry);
         }
         return true;
-      });
+      },
+      Terms());
 }
 
 bool EntryFilter::HasFields(absl::string_view signature) const {
@@ -103,8 +116,9 @@ bool EntryFilter::HasFields(absl::string_view signature) const {
     if (!absl::StrContains(signature, text)) return false;
   }
   const absl::StatusOr<Fields> fields = ParseFields(signature);
-  return fields.ok() && std::includes(fields->begin(), fields->end(),
-                                      fields_.begin(), fields_.end());
+  return fields.ok() && (!exact_ || fields->size() == fields_.size()) &&
+         std::includes(fields->begin(), fields->end(), fields_.begin(),
+                       fields_.end());
 }
 
 }  // namespace tunebank

@@ -22,6 +22,9 @@ class EntryFilter {
   // What the encoding of every matching key starts with.
   std::string KeyPrefix() const;
 
+  // Text that the SearchText of every matching entry holds.
+  std::vector<std::string> Terms() const;
+
   // False if the key alone rules its entries out.
   bool MayMatch(const KeyParts& key) const;
 
@@ -47,6 +50,7 @@ class EntryFilter {
   std::string device_;
   uint32_t compute_units_ = 0;
   v1::Environment facts_;
+  bool exact_ = false;
   std::vector<std::string> words_;  // In lower case.
 };
 

@@ -22,31 +22,6 @@ namespace {
 constexpr size_t kClosest = 5;
 constexpr int kKernelNamesRead = 5000;
 
-void AddCandidates(const EntryRecord& entry, v1::Explanation& explanation) {
-  std::map<std::string, v1::Candidate> latest;
-  for (const v1::Submission& each : entry.history()) {
-    const v1::Measurement& own = each.measurement();
-    if (!each.revoked_by().empty() || !own.distorted_by().empty()) continue;
-    for (const v1::Candidate& candidate : own.candidates())
-      latest[candidate.config()] = candidate;
-    v1::Candidate& candidate = latest[own.config()];
-    candidate.set_config(own.config());
-    candidate.set_time_us(own.time_us());
-    candidate.set_outcome(own.outcome());
-    candidate.set_reason(own.reason());
-  }
-  auto& candidates = *explanation.mutable_candidates();
-  for (auto& each : latest) *candidates.Add() = std::move(each.second);
-  const auto rank = [](const v1::Candidate* each) {
-    return std::tuple(each->outcome() != v1::OUTCOME_OK, each->time_us() == 0,
-                      each->time_us());
-  };
-  std::stable_sort(candidates.pointer_begin(), candidates.pointer_end(),
-                   [&](const v1::Candidate* a, const v1::Candidate* b) {
-                     return rank(a) < rank(b);
-                   });
-}
-
 absl::Status ExplainHit(const Reader& reader, const Caller& caller,
                         const Key& key, const EntryRecord& entry,
                         v1::Explanation& explanation) {
@@ -59,7 +34,7 @@ absl::Status ExplainHit(const Reader& reader, const Caller& caller,
     absl::StrAppend(explanation.mutable_reasons(0), " of ", act.writer(),
                     act.reason().empty() ? "" : ": ", act.reason());
   }
-  AddCandidates(entry, explanation);
+  *explanation.mutable_candidates() = TriedConfigs(entry.history());
   return absl::OkStatus();
 }
 
@@ -116,6 +91,33 @@ absl::StatusOr<std::vector<NearEntry>> FindClosest(const Reader& reader,
 }
 
 }  // namespace
+
+google::protobuf::RepeatedPtrField<v1::Candidate> TriedConfigs(
+    const google::protobuf::RepeatedPtrField<v1::Submission>& history) {
+  std::map<std::string, v1::Candidate> latest;
+  for (const v1::Submission& each : history) {
+    const v1::Measurement& own = each.measurement();
+    if (!each.revoked_by().empty() || !own.distorted_by().empty()) continue;
+    for (const v1::Candidate& candidate : own.candidates())
+      latest[candidate.config()] = candidate;
+    v1::Candidate& candidate = latest[own.config()];
+    candidate.set_config(own.config());
+    candidate.set_time_us(own.time_us());
+    candidate.set_outcome(own.outcome());
+    candidate.set_reason(own.reason());
+  }
+  google::protobuf::RepeatedPtrField<v1::Candidate> candidates;
+  for (auto& each : latest) *candidates.Add() = std::move(each.second);
+  const auto rank = [](const v1::Candidate* each) {
+    return std::tuple(each->outcome() != v1::OUTCOME_OK, each->time_us() == 0,
+                      each->time_us());
+  };
+  std::stable_sort(candidates.pointer_begin(), candidates.pointer_end(),
+                   [&](const v1::Candidate* a, const v1::Candidate* b) {
+                     return rank(a) < rank(b);
+                   });
+  return candidates;
+}
 
 absl::StatusOr<v1::Explanation> Explain(const Reader& reader,
                                         const EntryTable& entries,

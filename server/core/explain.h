@@ -8,6 +8,11 @@
 
 namespace tunebank {
 
+// Every config in a history, which is oldest first, with its latest result. The
+// fastest comes first.
+google::protobuf::RepeatedPtrField<v1::Candidate> TriedConfigs(
+    const google::protobuf::RepeatedPtrField<v1::Submission>& history);
+
 // Thread-safe. advice.proto documents the request.
 absl::StatusOr<v1::Explanation> Explain(const Reader& reader,
                                         const EntryTable& entries,

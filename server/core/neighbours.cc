@@ -160,7 +160,7 @@ v1::Neighbour DescribeNeighbour(const NearEntry& near, const Selector& wanted) {
   v1::Entry& entry = *neighbour.mutable_entry() = Summarize(key, near.record);
   if (entry.has_winner())
     entry.mutable_winner()->mutable_measurement()->clear_candidates();
-  neighbour.set_distance(near.signature_distance);
+  neighbour.set_distance(near.distance);
   const auto compare = [&](absl::string_view name, absl::string_view stored,
                            absl::string_view other) {
     if (stored == other) return;

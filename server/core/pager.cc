@@ -26,6 +26,9 @@ absl::StatusOr<Pager> Pager::Create(const v1::Page& page,
   pager.max_items_ = page.size() == 0
                          ? limits::kDefaultPageSize
                          : std::min(page.size(), limits::kPageSize);
+  pager.max_examined_ = page.effort() == 0
+                            ? kExaminedPerPage
+                            : std::min<size_t>(page.effort(), kExaminedPerPage);
   if (page.token().empty()) return pager;
   std::string token;
   if (!absl::WebSafeBase64Unescape(page.token(), &token) ||
@@ -38,7 +41,7 @@ absl::StatusOr<Pager> Pager::Create(const v1::Page& page,
 
 bool Pager::Admit(absl::string_view position) {
   more_ = items_ >= max_items_ || bytes_ >= kPageBytes ||
-          examined_ >= kExaminedPerPage;
+          examined_ >= max_examined_;
   if (more_) return false;
   ++examined_;
   last_position_.assign(position.data(), position.size());

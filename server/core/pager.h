@@ -51,6 +51,7 @@ class Pager {
   std::string after_;
   std::string last_position_;
   uint32_t max_items_ = 0;
+  size_t max_examined_ = 0;
   uint32_t items_ = 0;
   size_t bytes_ = 0;
   size_t examined_ = 0;

@@ -9,6 +9,7 @@
 #include "server/core/act_plans.h"
 #include "server/core/bundle_reader.h"
 #include "server/core/entry_filter.h"
+#include "server/core/revocation.h"
 #include "storage/link_table.h"
 #include "storage/trace_table.h"
 #include "storage/upload.h"
@@ -46,21 +47,18 @@ absl::StatusOr<ActPlan> PlanDeletingEntries(const ActContext& context,
     return BadInput("say what to delete: entries, a bundle or a trace");
   ASSIGN_OR_RETURN(const EntryFilter filter, EntryFilter::Create(stated));
   ActPlan plan;
-  ASSIGN_OR_RETURN(
-      const size_t count,
-      FindKeys(
-          context, filter,
-          [](const KeyParts&, const EntryRecord&) { return true; }, plan));
-  RETURN_IF_ERROR(CheckCount(context, count, "entry", "entries"));
+  RETURN_IF_ERROR(FindNamedKeys(
+      context, stated, [](const KeyParts&, const EntryRecord&) { return true; },
+      "entry", "entries", plan));
   plan.edit = [filter](uint64_t /*act*/, const KeyParts& key,
                        KeyRecord& record) {
+    int deleted = 0;
     auto& entries = *record.mutable_entries();
-    const auto end = std::remove_if(
-        entries.begin(), entries.end(), [&](const EntryRecord& entry) {
-          return filter.Matches(key, entry.environment());
-        });
-    const auto deleted = static_cast<int>(entries.end() - end);
-    entries.erase(end, entries.end());
+    for (auto entry = entries.begin(); entry != entries.end();) {
+      const bool fits = filter.Matches(key, entry->environment());
+      deleted += fits ? 1 : 0;
+      entry = fits && !KeepOnlyBans(*entry) ? entries.erase(entry) : entry + 1;
+    }
     return deleted;
   };
   plan.finish = [filter, &context](uint64_t /*act*/, const Reader& reader,

@@ -6,6 +6,7 @@
 #include "server/core/act_plans.h"
 #include "server/core/entry_filter.h"
 #include "server/core/revocation.h"
+#include "server/core/stock_cache.h"
 #include "server/core/winner.h"
 
 namespace tunebank {
@@ -34,6 +35,18 @@ absl::StatusOr<Environment> EnvironmentToPin(const Selector& selector,
                    Describe(fitting[1].proto()), "]; state more facts"));
 }
 
+absl::StatusOr<v1::Submission> ServedWinner(const KeyRecord& record,
+                                            const Environment& environment) {
+  const KeyOffers stored(record);
+  v1::Answer answer;
+  const Offer* hit =
+      Match(stored.offers(), environment, Fallback::kRefuse, answer);
+  if (hit == nullptr)
+    return absl::NotFoundError("there is no winner to pin; give a config");
+  return *WinnerOf(
+      record.entries(static_cast<int>(hit - stored.offers().data())));
+}
+
 }  // namespace
 
 absl::StatusOr<ActPlan> PlanPin(const ActContext& context, v1::Act& act) {
@@ -48,25 +61,23 @@ absl::StatusOr<ActPlan> PlanPin(const ActContext& context, v1::Act& act) {
                    EnvironmentToPin(selector, record));
   selector.key().parts().ToProto(*pin.mutable_key());
   *pin.mutable_environment() = environment.proto();
-  if (pin.config().empty())
-    pin.set_config(
-        AnswerFrom(KeyOffers(record).offers(), environment, Fallback::kRefuse)
-            .config());
-  if (pin.config().empty())
-    return absl::NotFoundError("there is no winner to pin; give a config");
-  v1::Measurement measurement;
-  measurement.set_config(pin.config());
-  RETURN_IF_ERROR(Canonicalize(measurement));
-
-  v1::Origin origin;
-  origin.set_writer(act.writer());
-  origin.set_unix_seconds(act.unix_seconds());
+  v1::Submission pinned;
+  if (pin.config().empty()) {
+    // With its origin, so that a revocation of that reaches the pin.
+    ASSIGN_OR_RETURN(pinned, ServedWinner(record, environment));
+    pin.set_config(pinned.measurement().config());
+  } else {
+    pinned.mutable_measurement()->set_config(pin.config());
+    pinned.mutable_origin()->set_writer(act.writer());
+    pinned.mutable_origin()->set_unix_seconds(act.unix_seconds());
+    RETURN_IF_ERROR(Canonicalize(*pinned.mutable_measurement()));
+    if (pin.key().producer() == "inductor")
+      RETURN_IF_ERROR(CheckInductorConfig(pin.config()));
+  }
   ActPlan plan = {.keys = {selector.key().encoded()}};
-  plan.edit = [=, config = pin.config()](
-                  uint64_t id, const KeyParts& /*key*/,
+  plan.edit = [=](uint64_t id, const KeyParts& /*key*/,
                   KeyRecord& stored) -> absl::StatusOr<int> {
-    RETURN_IF_ERROR(
-        PinConfig(id, config, origin, FindOrAddEntry(stored, environment)));
+    RETURN_IF_ERROR(PinConfig(id, pinned, FindOrAddEntry(stored, environment)));
     return 1;
   };
   return plan;

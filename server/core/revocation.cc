@@ -19,10 +19,10 @@ constexpr int kMaxPins = 8;
 // Equal for a measurement and the same one uploaded again. It is stored.
 uint64_t Fingerprint(const v1::Measurement& measurement) {
   std::string text =
-      absl::StrCat(StableHash(measurement.config()), " ",
+      absl::StrCat(ConfigHash(measurement.config()), " ",
                    std::bit_cast<uint64_t>(measurement.time_us()));
   ForEachFailedConfig(measurement, [&](absl::string_view config) {
-    absl::StrAppend(&text, " ", StableHash(config));
+    absl::StrAppend(&text, " ", ConfigHash(config));
   });
   return StableHash(text);
 }
@@ -51,23 +51,63 @@ bool ResultStands(const EntryRecord& entry,
   });
 }
 
+const v1::Submission* FindResult(absl::Span<const v1::Submission> rows,
+                                 const v1::Measurement& measurement) {
+  for (const v1::Submission& row : rows) {
+    if (Fingerprint(row.measurement()) == Fingerprint(measurement)) return &row;
+  }
+  return nullptr;
+}
+
+void PassTo(const v1::Origin& heir, v1::Origin& origin) {
+  origin.set_bundle_version(heir.bundle_version());
+  origin.set_writer(heir.writer());
+  origin.set_unix_seconds(heir.unix_seconds());
+}
+
+// Brings back, as the oldest, the best of `rows` that the history has lost.
+void Refill(absl::Span<const v1::Submission> rows, EntryRecord& entry) {
+  for (const v1::Submission& row : rows) {
+    if (WinnerOf(entry) != nullptr) return;
+    if (IsBanned(entry, row.measurement()) ||
+        IsBarred(entry, row.measurement().config()) ||
+        IsDistorted(row.measurement()))
+      continue;
+    auto& history = *entry.mutable_history();
+    *history.Add() = row;
+    history.rbegin()->set_sequence(1);
+    std::rotate(history.pointer_begin(), history.pointer_end() - 1,
+                history.pointer_end());
+    Replay(entry);
+  }
+}
+
 }  // namespace
 
-bool RevokeSubmissions(uint64_t act, BanScope scope,
-                       absl::FunctionRef<bool(const v1::Submission&)> is_target,
-                       ResultRows rows, EntryRecord& entry) {
+bool Withdraw(uint64_t act, const Withdrawal& withdrawal, EntryRecord& entry) {
+  bool changed = false;
   std::vector<const v1::Measurement*> withdrawn;
   for (auto* submissions : {entry.mutable_history(), entry.mutable_pins()}) {
     for (v1::Submission& each : *submissions) {
-      if (!is_target(each)) continue;
-      each.add_revoked_by(act);
-      withdrawn.push_back(&each.measurement());
+      if (!withdrawal.is_target(each)) continue;
+      changed = true;
+      if (const auto* heir =
+              FindResult(withdrawal.spared, each.measurement())) {
+        PassTo(heir->origin(), *each.mutable_origin());
+      } else {
+        each.add_revoked_by(act);
+        withdrawn.push_back(&each.measurement());
+      }
     }
   }
-  if (!withdrawn.empty()) Replay(entry);
-  for (const ResultRow& row : rows) {
-    if (!ResultStands(entry, *row.measurement))
-      withdrawn.push_back(row.measurement);
+  if (!withdrawn.empty()) {
+    Replay(entry);
+    Refill(withdrawal.spared, entry);
+  }
+  for (const v1::Submission& row : withdrawal.rows) {
+    if (!ResultStands(entry, row.measurement()) &&
+        FindResult(withdrawal.spared, row.measurement()) == nullptr)
+      withdrawn.push_back(&row.measurement());
   }
 
   const v1::Submission* winner = WinnerOf(entry);
@@ -78,11 +118,12 @@ bool RevokeSubmissions(uint64_t act, BanScope scope,
       continue;
     hashes.insert(Fingerprint(*each));
     const auto has_its_config = [&](const v1::Measurement& other) {
-      return other.config() == each->config();
+      return ConfigHash(other.config()) == ConfigHash(each->config());
     };
-    if (scope == BanScope::kConfigs && each->outcome() == v1::OUTCOME_OK &&
+    if (withdrawal.scope == BanScope::kConfigs &&
+        each->outcome() == v1::OUTCOME_OK &&
         !AnyStanding(entry, has_its_config)) {
-      hashes.insert(StableHash(each->config()));
+      hashes.insert(ConfigHash(each->config()));
     }
   }
   for (const uint64_t hash : hashes) {
@@ -90,20 +131,17 @@ bool RevokeSubmissions(uint64_t act, BanScope scope,
     ban.set_act(act);
     ban.set_hash(hash);
   }
-  return !withdrawn.empty();
+  return changed || !withdrawn.empty();
 }
 
-absl::Status PinConfig(uint64_t act, const std::string& config,
-                       const v1::Origin& origin, EntryRecord& entry) {
+absl::Status PinConfig(uint64_t act, v1::Submission pin, EntryRecord& entry) {
+  const std::string config = pin.measurement().config();
   if (IsBarred(entry, config))
     return absl::FailedPreconditionError(
         "that config has failed here, so it cannot be pinned");
   if (IsConfigRevoked(entry, config))
     return absl::FailedPreconditionError(
         "that config is revoked here; undo the revocation first");
-  v1::Submission pin;
-  pin.mutable_measurement()->set_config(config);
-  *pin.mutable_origin() = origin;
   // What is known of it: as the winner, else from its latest measurement.
   for (const v1::Submission& each : entry.history()) {
     if (each.measurement().config() != config || !each.revoked_by().empty() ||
@@ -118,6 +156,14 @@ absl::Status PinConfig(uint64_t act, const std::string& config,
   *entry.add_pins() = std::move(pin);
   entry.set_pin(entry.pins_size());
   return absl::OkStatus();
+}
+
+bool KeepOnlyBans(EntryRecord& entry) {
+  EntryRecord kept;
+  *kept.mutable_environment() = entry.environment();
+  *kept.mutable_bans() = entry.bans();
+  entry = std::move(kept);
+  return !entry.bans().empty();
 }
 
 bool UndoAct(uint64_t act, EntryRecord& entry) {
@@ -150,7 +196,7 @@ bool IsWithheld(const EntryRecord& entry, const v1::Measurement& measurement) {
 }
 
 bool IsConfigRevoked(const EntryRecord& entry, absl::string_view config) {
-  return !entry.bans().empty() && HasBan(entry, StableHash(config));
+  return !entry.bans().empty() && HasBan(entry, ConfigHash(config));
 }
 
 }  // namespace tunebank

@@ -8,7 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "proto/result_set.h"
+#include "absl/types/span.h"
 #include "storage/records.pb.h"
 
 namespace tunebank {
@@ -19,15 +19,26 @@ enum class BanScope {
   kConfigs,  // Also with another time, unless a standing measurement has it.
 };
 
-// Withdraws the submissions that `is_target`, and `rows` of the same source
-// that the history may not hold. Returns whether the entry changed.
-bool RevokeSubmissions(uint64_t act, BanScope scope,
-                       absl::FunctionRef<bool(const v1::Submission&)> is_target,
-                       ResultRows rows, EntryRecord& entry);
+// What to withdraw from one entry.
+struct Withdrawal {
+  BanScope scope = BanScope::kConfigs;
+  absl::FunctionRef<bool(const v1::Submission&)> is_target;
+  // Rows of the same source, which the history may not hold.
+  absl::Span<const v1::Submission> rows;
+  // Rows of the bundle's versions that stay. A target that is among them passes
+  // to that version, and they refill an entry that is left with no winner.
+  absl::Span<const v1::Submission> spared;
+};
 
+// Returns whether the entry changed.
+bool Withdraw(uint64_t act, const Withdrawal& withdrawal, EntryRecord& entry);
+
+// Pins the config of `pin`, with what the history knows of it or else as it is.
 // FailedPrecondition if the config has failed or is revoked.
-absl::Status PinConfig(uint64_t act, const std::string& config,
-                       const v1::Origin& origin, EntryRecord& entry);
+absl::Status PinConfig(uint64_t act, v1::Submission pin, EntryRecord& entry);
+
+// Deletes all but what revocations keep out. Returns whether there is any such.
+bool KeepOnlyBans(EntryRecord& entry);
 
 // Takes back a revocation or a pin. Returns whether the entry changed.
 bool UndoAct(uint64_t act, EntryRecord& entry);

@@ -71,6 +71,10 @@ float TuningSeconds(absl::string_view value) {
 
 }  // namespace
 
+absl::Status CheckInductorConfig(absl::string_view config) {
+  return CheckAutotuneValue(config, /*is_bundle=*/false);
+}
+
 absl::StatusOr<StockCache::Value> StockCache::Get(const Caller& caller,
                                                   absl::string_view key) {
   RETURN_IF_ERROR(CheckStockKey(key));
@@ -97,7 +101,7 @@ absl::Status StockCache::Set(const Caller& caller, absl::string_view key,
   RETURN_IF_ERROR(caller.CheckMayWrite());
   RETURN_IF_ERROR(CheckStockKey(key));
   if (const std::optional<v1::Alias> alias = AliasOfKey(key)) {
-    RETURN_IF_ERROR(CheckAutotuneValue(value, /*is_bundle=*/false));
+    RETURN_IF_ERROR(CheckInductorConfig(value));
     v1::WriteOptions options;
     options.set_writer("Redis door");
     ASSIGN_OR_RETURN(v1::Origin origin, MakeOrigin(options));

@@ -15,6 +15,9 @@
 
 namespace tunebank {
 
+// InvalidArgument for a config that would crash Inductor.
+absl::Status CheckInductorConfig(absl::string_view config);
+
 // The key-value store that unmodified PyTorch expects. Inductor's autotune
 // results become entries, and all else is a blob. Values come back byte for
 // byte. Thread-safe. InvalidArgument for a key past its limit; PermissionDenied

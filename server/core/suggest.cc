@@ -13,10 +13,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "proto/measurement.h"
 #include "server/core/neighbours.h"
 #include "server/core/revocation.h"
 #include "server/core/winner.h"
-#include "util/hash.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -72,13 +72,13 @@ class KnownFailures {
       for (const EntryRecord::Ban& ban : near.record.bans())
         failed.insert(ban.hash());
       if (const v1::Submission* winner = WinnerOf(near.record))
-        winning_.insert(StableHash(winner->measurement().config()));
+        winning_.insert(ConfigHash(winner->measurement().config()));
     }
   }
 
   // One that fails for some shapes and wins others may do for this.
   bool Has(const std::string& config) const {
-    const uint64_t hash = StableHash(config);
+    const uint64_t hash = ConfigHash(config);
     return here_.contains(hash) ||
            (nearby_.contains(hash) && !winning_.contains(hash));
   }

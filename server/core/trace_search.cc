@@ -26,11 +26,16 @@ using Matches = std::vector<v1::TraceLines>;
 class TraceSearch {
  public:
   TraceSearch(const Reader& reader, const SearchPattern& pattern,
-              uint64_t limit, ReplySink<v1::TraceLines> send)
+              const v1::SearchTracesRequest& request,
+              ReplySink<v1::TraceLines> send)
       : reader_(reader),
         pattern_(pattern),
         send_(send),
-        lines_left_(limit == 0 ? UINT64_MAX : limit) {}
+        skip_(request.skip()),
+        end_(request.count() == 0
+                 ? UINT64_MAX
+                 : skip_ + std::min(request.count(), UINT64_MAX - skip_)),
+        lines_left_(request.limit() == 0 ? UINT64_MAX : request.limit()) {}
 
   bool done() const { return lines_left_ == 0; }
 
@@ -40,7 +45,7 @@ class TraceSearch {
     int place = 0;
     ChunkFilters filters;
     for (const uint32_t chunk : trace->filter_chunks()) {
-      if (done()) break;
+      if (done() || FirstLineOfChunk(trace->text(), place) >= end_) break;
       ASSIGN_OR_RETURN(const std::string bytes,
                        ReadChunk(reader_, trace->upload(), chunk));
       RETURN_IF_ERROR(ParseRecord(bytes, filters));
@@ -67,6 +72,9 @@ class TraceSearch {
 
   absl::Status Start(const std::shared_ptr<const TraceRecord>& trace,
                      int place) {
+    if (trace->text().line_feeds(place) < skip_ ||
+        FirstLineOfChunk(trace->text(), place) >= end_)
+      return absl::OkStatus();
     if (tasks_.size() > WorkerThreads()) RETURN_IF_ERROR(SendOldest());
     if (done()) return absl::OkStatus();
     const bool is_large = trace->text().size_bytes() >= limits::kPieceBytes;
@@ -89,6 +97,8 @@ class TraceSearch {
     size_t bytes = limits::kPieceBytes;
     pattern_.ForEachMatch(text, [&](uint64_t index, absl::string_view line,
                                     size_t column) {
+      if (first + index <= skip_) return true;
+      if (first + index > end_) return false;
       if (bytes >= limits::kPieceBytes) {
         matches.emplace_back();
         bytes = 0;
@@ -124,6 +134,8 @@ class TraceSearch {
   const Reader& reader_;
   const SearchPattern& pattern_;
   const ReplySink<v1::TraceLines> send_;
+  const uint64_t skip_;
+  const uint64_t end_;
   uint64_t lines_left_;
   uint64_t started_ = 0;
   std::shared_ptr<const TraceRecord> last_trace_;
@@ -141,7 +153,7 @@ absl::Status SearchTraces(const Engine& engine, const Caller& caller,
                    TraceFilter::Create(request.filter()));
   const std::unique_ptr<Reader> snapshot = engine.NewSnapshot();
   const TraceTable table(caller.name_space);
-  TraceSearch search(*snapshot, pattern, request.limit(), send);
+  TraceSearch search(*snapshot, pattern, request, send);
   const auto search_trace = [&](const std::string& id) {
     ASSIGN_OR_RETURN(TraceRecord trace, table.Get(*snapshot, id));
     return filter.Matches(trace.info()) ? search.Add(std::move(trace))

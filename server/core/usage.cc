@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "proto/arch.h"
 #include "proto/key.h"
 #include "proto/limits.h"
@@ -30,6 +31,18 @@ std::string KernelLabel(absl::string_view start_of_key) {
 std::string ArchLabel(absl::string_view arch) {
   const absl::StatusOr<Target> target = ParseTarget(arch);
   return target.ok() ? target->arch : kUnknownArch;
+}
+
+void AddToHistory(uint64_t hits, uint64_t misses,
+                  std::deque<v1::Stats::Minute>& history) {
+  constexpr int64_t kDaySeconds = 86'400;
+  const int64_t minute = absl::ToUnixSeconds(absl::Now()) / 60 * 60;
+  if (history.empty() || history.back().unix_seconds() < minute)
+    history.emplace_back().set_unix_seconds(minute);
+  while (history.front().unix_seconds() <= minute - kDaySeconds)
+    history.pop_front();
+  history.back().set_hits(history.back().hits() + hits);
+  history.back().set_misses(history.back().misses() + misses);
 }
 
 }  // namespace
@@ -128,6 +141,7 @@ void Usage::Tally(const Queue& queue, const Queue::Run& run, Tallies& tallies) {
   if (run.environment.has_value())
     demand_.CountMisses(run.name_space, *run.environment, missed);
   tallies.total.Add(total);
+  AddToHistory(run.count - missed.size(), missed.size(), tallies.history);
   tallies.by_job[run.job].Add(total);
 }
 
@@ -160,6 +174,8 @@ absl::StatusOr<v1::Stats> Usage::GetStats(const Caller& caller) {
   *stats.mutable_lookups() = found->second.total.ToProto("");
   stats.set_hits(stats.lookups().hits());
   stats.set_misses(stats.lookups().misses());
+  stats.mutable_history()->Add(found->second.history.begin(),
+                               found->second.history.end());
   found->second.by_arch.AddTo(*stats.mutable_by_arch(), ArchLabel);
   found->second.by_kernel.AddTo(*stats.mutable_by_kernel(), KernelLabel);
   found->second.by_job.AddTo(

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <thread>
@@ -70,6 +71,7 @@ class Usage {
     NamedTallies by_arch{100};
     NamedTallies by_kernel{2000};
     NamedTallies by_job{500};
+    std::deque<v1::Stats::Minute> history;
   };
 
   void Tally(const Queue& queue, const Queue::Run& run, Tallies& tallies);

@@ -94,7 +94,8 @@ absl::Status Wanted::ForEachUncovered(const Caller& caller,
                                       Visitor visit) {
   const v1::EntryFilter& target = request.filter();
   if (target.arch().empty())
-    return BadInput("coverage needs the arch that may lack results");
+    return BadInput(
+        "coverage needs the arch that may lack results; pass --arch");
   v1::Environment environment;
   environment.set_device(target.device());
   environment.set_compute_units(target.compute_units());

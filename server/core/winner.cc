@@ -13,7 +13,6 @@
 #include "server/core/revocation.h"
 #include "storage/entry_table.h"
 #include "util/errors.h"
-#include "util/hash.h"
 #include "util/status_macros.h"
 #include "util/text.h"
 
@@ -49,21 +48,28 @@ bool IsKnown(const EntryRecord& entry, int place) {
                      });
 }
 
-// Whether the history holds all that `measurement` says.
-bool IsRecorded(const EntryRecord& entry, const v1::Measurement& measurement) {
+// Whether the history holds all that `measurement` says. A second source of the
+// same result is news, because it outlasts a revocation of the first.
+bool IsRecorded(const EntryRecord& entry, const v1::Measurement& measurement,
+                const v1::Origin& origin) {
   const auto same = [](const v1::Candidate& a, const v1::Candidate& b) {
     return a.SerializeAsString() == b.SerializeAsString();
   };
   const auto& candidates = measurement.candidates();
-  return std::any_of(
-      entry.history().begin(), entry.history().end(),
-      [&](const v1::Submission& earlier) {
-        const auto& known = earlier.measurement().candidates();
-        return SameResult(earlier.measurement(), measurement) &&
-               (candidates.empty() ||
-                std::equal(known.begin(), known.end(), candidates.begin(),
-                           candidates.end(), same));
-      });
+  int sources = 0;
+  for (const v1::Submission& earlier : entry.history()) {
+    const auto& known = earlier.measurement().candidates();
+    if (!earlier.revoked_by().empty() ||
+        !SameResult(earlier.measurement(), measurement) ||
+        !(candidates.empty() ||
+          std::equal(known.begin(), known.end(), candidates.begin(),
+                     candidates.end(), same)))
+      continue;
+    if (++sources == 2 || (earlier.origin().writer() == origin.writer() &&
+                           earlier.origin().bundle() == origin.bundle()))
+      return true;
+  }
+  return false;
 }
 
 bool BeatsWinner(const EntryRecord& entry, int place) {
@@ -108,7 +114,7 @@ bool BarFailures(const v1::Measurement& measurement, EntryRecord& entry) {
   auto& barred = *entry.mutable_barred();
   const int before = barred.size();
   ForEachFailedConfig(measurement, [&](absl::string_view config) {
-    barred.Add(StableHash(config));
+    barred.Add(ConfigHash(config));
   });
   if (barred.size() == before) return false;
   std::sort(barred.begin(), barred.end());
@@ -170,7 +176,7 @@ bool Record(ResultRows rows, const ResultRow* contender,
   const bool replaces =
       contender != nullptr && origin.mode() == v1::MODE_REPLACE;
   if (!replaces && std::all_of(kept.begin(), kept.end(), [&](const auto* row) {
-        return IsRecorded(entry, *row->measurement);
+        return IsRecorded(entry, *row->measurement, origin);
       })) {
     return false;
   }
@@ -334,7 +340,7 @@ void Replay(EntryRecord& entry) {
   for (const v1::Submission& each : entry.history()) {
     ForEachFailedConfig(each.measurement(), [&](absl::string_view config) {
       barred.erase(
-          std::remove(barred.begin(), barred.end(), StableHash(config)),
+          std::remove(barred.begin(), barred.end(), ConfigHash(config)),
           barred.end());
     });
   }
@@ -356,7 +362,7 @@ void Replay(EntryRecord& entry) {
 bool IsBarred(const EntryRecord& entry, absl::string_view config) {
   return !entry.barred().empty() &&
          std::binary_search(entry.barred().begin(), entry.barred().end(),
-                            StableHash(config));
+                            ConfigHash(config));
 }
 
 std::vector<std::string> ExplainWinner(const EntryRecord& entry) {

@@ -218,3 +218,114 @@ def test_from_python(poisoned, caplog):
     assert poisoned.winners() == ["good1", "good2", "bad"]
     assert [(act.id, act.writer) for act in admin.log()] == [(n, "script") for n in range(6, 0, -1)]
     assert caplog.records == []
+
+
+def test_revoking_a_version_spares_the_rows_that_the_next_has_too(server):
+    server.push_rows("nightly", GOOD[:1] + POISON[:1])
+    server.push_rows("nightly", GOOD[:2])
+    server.run("revoke", "--bundle", "nightly@1")
+    assert server.winners() == ["good1", "good2"]
+    assert server.run("get", *gemm(1), "--bundle", "nightly").stdout == "good1\n"
+    server.run("revoke", "--bundle", "nightly@2")
+    assert server.winners() == [None, None]
+
+
+def test_revoking_a_writer_spares_what_another_has_reported_too(server):
+    for writer in ("sick", "sound"):
+        server.run("put", *gemm(1), "--config", "c", env={"TUNEBANK_WRITER": writer})
+    server.run("revoke", "--writer", "sick")
+    assert server.winners() == ["c"]
+
+
+@pytest.fixture
+def forty_versions(server):
+    for n in range(1, 41):
+        server.push_rows("b", [{"config": f"c{n}", "time_us": 10}], "--mode", "replace")
+    return server
+
+
+def test_a_rollback_reaches_past_the_history(forty_versions):
+    act = forty_versions.json("rollback", "b", "--to", 3)["act"]
+    assert forty_versions.winners() == ["c3"]
+    forty_versions.run("undo", act)
+    assert forty_versions.winners() == ["c40"]
+
+
+def test_a_revocation_reaches_rows_that_only_bundles_still_have(forty_versions):
+    server = forty_versions
+    server.run("revoke", "--config", "c2")
+    assert server.json("get", *gemm(1), "--bundle", "b@2", status=1)["reason"] == "revoked"
+    server.run("get", *gemm(1), "--bundle", "b@3")
+    server.run("revoke", "--writer", server.json("show", "b")["writer"])
+    server.run("get", *gemm(1), "--bundle", "b@3", status=1)
+
+
+def test_a_revoked_config_does_not_come_back_from_a_compatible_entry(server):
+    server.push_rows("b", [{"config": "c"}, {"config": "c", "device": "NVIDIA H200"}])
+    h200 = (*gemm(1), "--device", "NVIDIA H200")
+    server.run("revoke", *h200)
+    for source in ((), ("--bundle", "b"), ("--fallback",)):
+        assert server.json("get", *h200, *source, status=1)["reason"] == "revoked"
+    server.run("get", *gemm(1))
+
+
+def test_a_pin_of_a_compatible_result_goes_with_its_source(server):
+    server.push_rows("b", GOOD[:1])
+    server.run("pin", *gemm(1), "--device", "NVIDIA H200")
+    server.run("revoke", "--bundle", "b")
+    assert server.winners() == [None, None]
+
+
+def test_stock_writes_override_no_act(server):
+    redis = Redis(server, server.connection["token"])
+    redis("SET", AUTOTUNE_KEY, '{"XBLOCK": 1, "time_taken_ms": 5}')
+    server.run("revoke", "--producer", "inductor")
+    redis("DEL", AUTOTUNE_KEY)
+    redis("SET", AUTOTUNE_KEY, '{"time_taken_ms":6,"XBLOCK":1}')
+    assert redis("GET", AUTOTUNE_KEY) == "$-1"
+
+    kernel = Selector("k", {"n": 1}, "sm90", producer="inductor")
+    redis("SET", AUTOTUNE_KEY, '{"XBLOCK": 2}')
+    entry = server.json("ls")[0]
+    stock = [f"--{name}={entry[name]}" for name in ("producer", "kernel", "signature", "arch")]
+    assert "JSON object" in server.run("pin", *stock, "--config", "x", status=2).stderr
+    server.run("pin", *stock)
+    redis("DEL", AUTOTUNE_KEY)
+    assert redis("GET", AUTOTUNE_KEY) == b'{"XBLOCK": 2}'
+
+    server.run("rm", "--producer", "inductor")
+    redis("DEL", AUTOTUNE_KEY)
+    client_of(server).put(kernel, Measurement(b'{"XBLOCK": 3}'), alias=ALIAS)
+    server.run("revoke", "--kernel", "k")
+    redis("SET", AUTOTUNE_KEY, '{"XBLOCK": 3}')
+    assert redis("GET", AUTOTUNE_KEY) == "$-1"
+
+
+def test_deleting_an_entry_leaves_its_revocation(poisoned):
+    poisoned.run("revoke", *gemm(2))
+    poisoned.run("rm", *gemm(2))
+    poisoned.run("get", *gemm(2), "--bundle", "nightly@2", status=1)
+    assert poisoned.winners() == ["good1", None, "bad", "bad"]
+
+
+def test_a_short_signature_does_not_hit_a_longer_one_by_accident(server):
+    server.push_rows("b", [{"signature": "M=1,N=2", "config": "c"}])
+    for command in ("rm", "revoke"):
+        assert "has more fields" in server.run(command, *gemm(1), status=2).stderr
+    assert server.winners() == ["c"]
+
+
+def test_winners_that_compete_for_a_place_in_a_file_need_a_choice(server, tmp_path):
+    key = ("--producer", "vllm", "--kernel", "fused_moe", "--signature", "E=8,M=1,N=64")
+    key += ("--arch", "sm90", "--device", "NVIDIA H200")
+    for version in (3, 4):
+        config = json.dumps({"BLOCK_SIZE_M": version})
+        server.run("put", *key, "--toolchain", f"cuda={version}", "--config", config)
+    pull = ("pull", "--format", "vllm", "--out", tmp_path / "out")
+    assert "one place in a file" in server.run(*pull, status=2).stderr
+    server.run("pin", *key, "--toolchain", "cuda=4")
+    server.run(*pull)
+    [content] = files_in(tmp_path / "out").values()
+    assert json.loads(content)["1"] == {"BLOCK_SIZE_M": 4}
+    (tmp_path / "out" / "old.json").touch()
+    assert "1 other file" in server.run(*pull).stderr

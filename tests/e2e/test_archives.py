@@ -23,15 +23,23 @@ def write_tar(path, name, **attributes):
         archive.addfile(member, io.BytesIO(ROW))
 
 
-@pytest.mark.parametrize("kind", ["tar", "gztar", "zip"])
+@pytest.mark.parametrize("kind", ["tar", "gztar", "xztar", "zip"])
 def test_an_archive_is_pushed_as_its_folder_would_be(server, tmp_path, kind):
     server.run("push", EXAMPLES / "bundle", "--bundle", "b")
     archive = shutil.make_archive(tmp_path / "results", kind, EXAMPLES / "bundle")
     assert server.json("push", archive, "--bundle", "b")["new_version"] is False
 
     with open(archive, "r+b") as file:
-        file.truncate(700)
+        file.truncate(500)
     assert "results." in server.run("push", archive, "--bundle", "cut", status=2).stderr
+
+
+def test_a_tar_file_that_is_cut_between_members_is_refused(server, tmp_path):
+    write_tar(tmp_path / "cut.tar", "a.jsonl")
+    with open(tmp_path / "cut.tar", "r+b") as file:
+        file.truncate(1024)
+    push = ("push", tmp_path / "cut.tar", "--bundle", "b")
+    assert "truncated" in server.run(*push, status=2).stderr
 
 
 def test_a_compressed_file_is_pushed_under_its_plain_name(server, tmp_path):

@@ -66,3 +66,11 @@ def test_in_markdown_what_users_wrote_stays_text(server):
     text = server.run("diff", "b", "--markdown", "--fail-on-regression", 5, status=1).stdout
     assert "**1 regression of more than 5%.**" in text
     assert text.splitlines()[-1].endswith(r"| `a` | `' @all \| <img src=x>\n# big` |")
+
+
+def test_the_gate_stops_a_failure_and_a_selector_that_fits_nothing(server):
+    server.push_rows("b", [{"config": "c", "time_us": 1}])
+    server.push_rows("b", [{"config": "c", "outcome": "incorrect"}])
+    gate = ("diff", "b", "--fail-on-regression", 10)
+    assert server.json(*gate, status=1)["failed"] == 1
+    assert "nothing to check" in server.run(*gate, "--kernel", "gem", status=2).stderr

@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <functional>
+#include <random>
 
+#include "absl/time/clock.h"
 #include "tests/unit/test_server.h"
 
 namespace tunebank {
@@ -66,6 +69,51 @@ TEST_F(CatalogTest, FiltersHoldAcrossPages) {
               ElementsAre("h200"));
   EXPECT_THAT(Configs([](auto& f) { f.set_text("GEMM nvidia_h200"); }),
               ElementsAre("h200"));
+}
+
+TEST_F(CatalogTest, AnExactFilterSparesEntriesThatStateMore) {
+  const auto exactly = [&](const char* signature, const char* device) {
+    return Configs([&](auto& f) {
+      f.set_signature(signature);
+      f.set_device(device);
+      f.set_exact(true);
+    });
+  };
+  EXPECT_THAT(exactly("M=1", ""), ElementsAre("vllm"));
+  EXPECT_THAT(exactly("M=1,N=8", ""), IsEmpty());
+  EXPECT_THAT(exactly("M=1,N=8", "NVIDIA H20"), ElementsAre("h20"));
+}
+
+TEST_F(CatalogTest, ASearchPassesOverMostEntriesAndNeverOverAMatch) {
+  std::mt19937_64 random(7);
+  const auto new_row = [&] {
+    const std::string hash =
+        absl::StrCat(absl::Hex(random(), absl::kZeroPad16));
+    return TestRow{Gemm({.signature = "hash=" + hash}), Measured(hash)};
+  };
+  std::vector<TestRow> rows;
+  std::generate_n(std::back_inserter(rows), 20'000, new_row);
+  ASSERT_OK(server_.Push(rows).status());
+  const auto search = [&](const TestRow& row, uint32_t effort) {
+    v1::ListEntriesRequest request;
+    request.mutable_filter()->set_text(row.measurement.config().substr(2));
+    request.mutable_page()->set_effort(effort);
+    return server_.connection().Call(request).value();
+  };
+
+  // Writes race the making of the index, and then change its zones.
+  const absl::Time deadline = absl::Now() + absl::Minutes(1);
+  for (int quick = 0; quick < 200 && absl::Now() < deadline;) {
+    const TestRow row = new_row();
+    server_.Put(row.selector, row.measurement);
+    ASSERT_EQ(search(row, 0).entries_size(), 1);
+    const v1::ListEntriesResponse page =
+        search(rows[random() % rows.size()], 10'000);
+    if (!page.next_page_token().empty()) continue;
+    ASSERT_EQ(page.entries_size(), 1);
+    ++quick;
+  }
+  EXPECT_LT(absl::Now(), deadline);
 }
 
 TEST_F(CatalogTest, APageTokenRefusesAnotherFilter) {

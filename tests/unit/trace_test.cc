@@ -7,9 +7,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "client/cpp/bundle.h"
-#include "logs/gram_filter.h"
 #include "proto/limits.h"
 #include "tests/unit/test_server.h"
+#include "util/gram_filter.h"
 
 namespace tunebank {
 namespace {

@@ -100,7 +100,7 @@ TEST_F(WinnerTest, ACompatibleConfigIsNotServedWhereItFailed) {
   server_.Put(newer, Measured("a", 0, v1::OUTCOME_INCORRECT));
   EXPECT_EQ(server_.Get(newer).match(), v1::MATCH_MISS);
   EXPECT_THAT(server_.Get(newer).differences(),
-              ElementsAre(HasSubstr("has failed here")));
+              ElementsAre(HasSubstr("has failed")));
   EXPECT_EQ(Winner(), "a");
 }
 

@@ -61,6 +61,7 @@ class Filter:
     device: str = ""
     compute_units: int = 0
     toolchain: Mapping[str, str] = field(default_factory=dict)
+    exact: bool = False  # Then they may have no further fields or facts.
 
     def fields(self) -> dict[str, Any]:
         """As a v1.EntryFilter has them."""
@@ -72,6 +73,7 @@ class Filter:
             "device": self.device,
             "compute_units": self.compute_units,
             "facts": _facts(self.toolchain),
+            "exact": self.exact,
         }
 
 
