@@ -36,6 +36,11 @@ absl::StatusOr<v1::BundleRef> ParseBundleRef(absl::string_view text);
 
 std::string FormatBundleRef(absl::string_view name, uint32_t version);
 
+// The gravest first.
+inline constexpr v1::FindingKind kFindingKinds[] = {
+    v1::FINDING_FAULT, v1::FINDING_CRASH, v1::FINDING_SHARED_MEMORY,
+    v1::FINDING_SPILL, v1::FINDING_REJECTED};
+
 // The word that users see for a value: "exact", "improve", "added", "failed".
 std::string NameOf(v1::Match match);
 std::string NameOf(v1::Mode mode);

@@ -20,12 +20,14 @@ add_library(tunebank_server
   grpc/grpc_door.cc grpc/grpc_service.cc
   net/tcp_server.cc
   redis/redis_door.cc redis/redis_session.cc redis/resp.cc
-  web/entry_pages.cc web/http_server.cc web/templates.cc web/trace_pages.cc
-  web/web_door.cc)
+  web/bundle_pages.cc web/confirm_page.cc web/entry_page.cc web/http_server.cc
+  web/kernel_page.cc web/links.cc web/list_pages.cc web/overview_page.cc
+  web/page.cc web/plot.cc web/search_page.cc web/sessions.cc web/templates.cc
+  web/trace_page.cc web/traces_page.cc web/views.cc web/web_door.cc)
 target_include_directories(tunebank_server SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 target_link_libraries(tunebank_server
   PUBLIC tunebank_core
-  PRIVATE tunebank_service Boost::headers gRPC::grpc++_reflection spdlog::spdlog)
+  PRIVATE tunebank_json tunebank_service Boost::headers gRPC::grpc++_reflection spdlog::spdlog)
 
 add_program(tunebankd main.cc)
 target_link_libraries(tunebankd PRIVATE tunebank_server CLI11::CLI11)

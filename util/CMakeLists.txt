@@ -1,8 +1,10 @@
 add_library(tunebank_util
-  address.cc compression.cc files.cc gram_filter.cc hash.cc random.cc text.cc url.cc)
+  address.cc compression.cc csv.cc files.cc gram_filter.cc hash.cc random.cc
+  text.cc url.cc)
 target_include_directories(tunebank_util PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tunebank_util
   PUBLIC absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::status
          absl::statusor absl::str_format absl::strings absl::synchronization
          absl::time
-  PRIVATE Boost::headers PkgConfig::xxhash PkgConfig::zstd simdjson::simdjson)
+  PRIVATE ${CSV_LIBRARY} Boost::headers PkgConfig::xxhash PkgConfig::zstd
+          simdjson::simdjson)

@@ -108,11 +108,9 @@ void AddLimitFlag(Command& command, std::optional<uint64_t>& limit) {
 }
 
 void AddFindingFlag(Command& command, v1::FindingKind& kind) {
-  command.AddChoice(
-      "--finding", kind,
-      {v1::FINDING_FAULT, v1::FINDING_CRASH, v1::FINDING_SHARED_MEMORY,
-       v1::FINDING_SPILL, v1::FINDING_REJECTED},
-      "Only where a trace shows this");
+  command.AddChoice("--finding", kind,
+                    {std::begin(kFindingKinds), std::end(kFindingKinds)},
+                    "Only where a trace shows this");
 }
 
 void AddKeepSecretsFlag(Command& command, bool& keep_secrets) {

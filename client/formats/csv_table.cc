@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "util/csv.h"
 #include "util/errors.h"
 #include "util/text.h"
 
@@ -104,12 +105,6 @@ class CsvParser {
   absl::Status error_;
 };
 
-bool LooksLikeFormula(absl::string_view cell) {
-  double number = 0;
-  return !cell.empty() && absl::StrContains("=+-@\t\r", cell.front()) &&
-         !absl::SimpleAtod(cell, &number);
-}
-
 }  // namespace
 
 std::optional<CsvStart> FindCsvStart(
@@ -158,16 +153,8 @@ absl::Status AppendCsvRow(const std::vector<std::string>& cells,
           Quoted(cell),
           " cannot be a cell: it is not plain text to a spreadsheet");
     }
-    if (&cell != cells.data()) out += ',';
-    if (cell.find_first_of(",\"") == std::string::npos) {
-      out += cell;
-    } else {
-      std::string quoted(csv_write(nullptr, 0, cell.data(), cell.size()), '\0');
-      csv_write(quoted.data(), quoted.size(), cell.data(), cell.size());
-      out += quoted;
-    }
   }
-  out += '\n';
+  AppendCsvCells(cells, out);
   return absl::OkStatus();
 }
 

@@ -25,6 +25,7 @@ constexpr int kThreads = 4;
 constexpr std::chrono::seconds kIdleTime(30);
 // Room for the longest key, percent-encoded, in the target and the referrer.
 constexpr uint32_t kHeaderBytes = 160 * limits::kKiB;
+constexpr uint32_t kFormBytes = 128 * limits::kKiB;
 
 HttpResponse PlainError(int status, std::string message) {
   return {.status = status,
@@ -32,16 +33,23 @@ HttpResponse PlainError(int status, std::string message) {
           .body = std::move(message)};
 }
 
-HttpResponse Dispatch(const http::request<http::empty_body>& message,
+HttpResponse Dispatch(const http::request<http::string_body>& message,
                       const HttpHandler& handler) {
-  if (message.method() != http::verb::get &&
+  const bool is_post = message.method() == http::verb::post;
+  if (!is_post && message.method() != http::verb::get &&
       message.method() != http::verb::head) {
-    return PlainError(405, "Only GET and HEAD are served.\n");
+    return PlainError(405, "Only GET, HEAD and POST are served.\n");
   }
   absl::StatusOr<UrlTarget> target =
       ParseUrlTarget({message.target().data(), message.target().size()});
   if (!target.ok()) return PlainError(400, "The URL is malformed.\n");
   HttpRequest request{std::move(target->path), std::move(target->parameters)};
+  if (is_post) {
+    absl::StatusOr<UrlTarget> form = ParseUrlTarget("/?" + message.body());
+    if (!form.ok()) return PlainError(400, "The form is malformed.\n");
+    request.is_post = true;
+    request.form = std::move(form->parameters);
+  }
   for (const auto& field : message) {
     request.headers[absl::AsciiStrToLower(std::string(field.name_string()))] =
         field.value();
@@ -51,7 +59,7 @@ HttpResponse Dispatch(const http::request<http::empty_body>& message,
 
 // Returns whether the connection can take another request.
 asio::awaitable<bool> Respond(beast::tcp_stream& stream,
-                              const http::request<http::empty_body>& request,
+                              const http::request<http::string_body>& request,
                               HttpResponse response) {
   http::response<http::string_body> message;
   message.result(response.status);
@@ -88,13 +96,13 @@ asio::awaitable<void> Converse(beast::tcp_stream stream,
                                const HttpHandler& handler) {
   beast::flat_buffer buffer;
   for (bool more = true; more;) {
-    http::request_parser<http::empty_body> parser;
+    http::request_parser<http::string_body> parser;
     parser.header_limit(kHeaderBytes);
+    parser.body_limit(kFormBytes);
     stream.expires_after(kIdleTime);
-    co_await http::async_read_header(stream, buffer, parser, use_awaitable);
+    co_await http::async_read(stream, buffer, parser, use_awaitable);
     more =
         co_await Respond(stream, parser.get(), Dispatch(parser.get(), handler));
-    more = more && parser.is_done();
   }
 }
 
@@ -108,6 +116,10 @@ std::string ValueOrEmpty(const std::map<std::string, std::string>& values,
 
 std::string HttpRequest::Parameter(const std::string& name) const {
   return ValueOrEmpty(parameters, name);
+}
+
+std::string HttpRequest::Field(const std::string& name) const {
+  return ValueOrEmpty(form, name);
 }
 
 std::string HttpRequest::Header(const std::string& lower_case_name) const {

@@ -1,4 +1,4 @@
-// A small HTTP/1.1 server that answers GET and HEAD.
+// A small HTTP/1.1 server that answers GET, HEAD, and POST of a form.
 
 #ifndef TUNEBANK_SERVER_WEB_HTTP_SERVER_H_
 #define TUNEBANK_SERVER_WEB_HTTP_SERVER_H_
@@ -20,12 +20,15 @@ namespace tunebank {
 struct HttpRequest {
   // Each is empty if the request lacks it.
   std::string Parameter(const std::string& name) const;
+  std::string Field(const std::string& name) const;  // Of the form.
   std::string Header(const std::string& lower_case_name) const;
   std::string Cookie(absl::string_view name) const;
 
   std::string path;  // Decoded, as the parameters are.
   std::map<std::string, std::string> parameters;
   std::map<std::string, std::string> headers;
+  bool is_post = false;
+  std::map<std::string, std::string> form;
 };
 
 struct HttpResponse {

@@ -1,31 +1,37 @@
-// The pages that a signed-in caller can see. Errors are the core's.
-
 #ifndef TUNEBANK_SERVER_WEB_PAGES_H_
 #define TUNEBANK_SERVER_WEB_PAGES_H_
 
+// The pages that a signed-in caller can see; docs/web.md gives their
+// parameters. Thread-safe. Errors are the core's.
+
 #include "absl/status/statusor.h"
-#include "server/core/bank.h"
-#include "server/web/http_server.h"
+#include "server/web/page.h"
 
 namespace tunebank {
 
-struct PageRequest {
-  Bank& bank;
-  const Caller& caller;
-  const HttpRequest& http;
-};
+using PageResult = absl::StatusOr<HttpResponse>;
 
-// "/": entries that match a search.
-absl::StatusOr<HttpResponse> SearchPage(const PageRequest& request);
+PageResult OverviewPage(const PageRequest& request);
+PageResult SearchPage(const PageRequest& request);
+PageResult KernelPage(const PageRequest& request);
+PageResult EntryPage(const PageRequest& request);
+PageResult WhyPage(const PageRequest& request);
 
-// "/entry": a key's winners, histories and traces.
-absl::StatusOr<HttpResponse> EntryPage(const PageRequest& request);
+PageResult TracePage(const PageRequest& request);
+PageResult TraceDownload(const PageRequest& request);
+PageResult TraceDiffPage(const PageRequest& request);
+PageResult TracesPage(const PageRequest& request);
 
-// "/trace": some lines of a trace.
-absl::StatusOr<HttpResponse> TracePage(const PageRequest& request);
+PageResult BundlesPage(const PageRequest& request);
+PageResult BundlePage(const PageRequest& request);
+PageResult DiffPage(const PageRequest& request);
 
-// "/trace/raw": all of a trace, to save.
-absl::StatusOr<HttpResponse> TraceDownload(const PageRequest& request);
+PageResult WantedPage(const PageRequest& request);
+PageResult DebugPage(const PageRequest& request);
+PageResult LogPage(const PageRequest& request);
+
+// Tells what an action would change and, on a POST, does it.
+PageResult ConfirmPage(const PageRequest& request);
 
 }  // namespace tunebank
 

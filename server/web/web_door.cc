@@ -1,105 +1,129 @@
 #include "server/web/web_door.h"
 
-#include <map>
 #include <string>
 
-#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "proto/names.h"
 #include "server/log.h"
 #include "server/web/http_server.h"
 #include "server/web/pages.h"
+#include "server/web/sessions.h"
 #include "server/web/templates.h"
-#include "util/hash.h"
-#include "util/status_macros.h"
 
 namespace tunebank {
 namespace {
 
-using Pass = Gatekeeper::Pass;
+struct PageRoute {
+  absl::string_view path;
+  PageResult (*serve)(const PageRequest&);
+  bool takes_post = false;
+};
 
-// Browsers share cookies among a host's ports, so each port has its own name.
-std::string CookieName(const HttpRequest& request) {
-  return absl::StrCat("tunebank_",
-                      absl::Hex(StableHash(request.Header("host"))));
-}
+constexpr PageRoute kPageRoutes[] = {
+    {"/", OverviewPage},
+    {"/search", SearchPage},
+    {"/kernel", KernelPage},
+    {"/entry", EntryPage},
+    {"/why", WhyPage},
+    {"/traces", TracesPage},
+    {"/trace", TracePage},
+    {"/trace/raw", TraceDownload},
+    {"/trace/diff", TraceDiffPage},
+    {"/bundles", BundlesPage},
+    {"/bundle", BundlePage},
+    {"/diff", DiffPage},
+    {"/wanted", WantedPage},
+    {"/debug", DebugPage},
+    {"/log", LogPage},
+    {"/confirm", ConfirmPage, true},
+};
 
-absl::StatusOr<Caller> Identify(const Gatekeeper& gatekeeper,
-                                const HttpRequest& request) {
-  const std::string authorization = request.Header("authorization");
-  if (!authorization.empty()) {
-    return gatekeeper.Admit(authorization, request.Header(kNamespaceHeader));
+// Anyone may have these.
+constexpr const char* kStaticFiles[][2] = {{"/style.css", "text/css"},
+                                           {"/script.js", "text/javascript"},
+                                           {"/icon.svg", "image/svg+xml"}};
+
+PageResult ServePage(const PageRequest& request) {
+  const HttpRequest& http = request.http;
+  if (http.path == "/signout" && http.is_post) return SignOut(http);
+  for (const PageRoute& route : kPageRoutes) {
+    if (route.path == http.path && (route.takes_post || !http.is_post))
+      return route.serve(request);
   }
-  return gatekeeper.AdmitPass(Pass::kSession,
-                              request.Cookie(CookieName(request)), absl::Now());
-}
-
-// Trades a link's ticket for a cookie, and takes it out of the address bar.
-absl::StatusOr<HttpResponse> SignIn(const Gatekeeper& gatekeeper,
-                                    const HttpRequest& request) {
-  const absl::Time now = absl::Now();
-  ASSIGN_OR_RETURN(
-      const Caller caller,
-      gatekeeper.AdmitPass(Pass::kLink, request.Parameter("ticket"), now));
-  const std::string cookie = absl::StrCat(
-      CookieName(request), "=",
-      gatekeeper.IssuePass(Pass::kSession, caller, now),
-      "; Path=/; HttpOnly; SameSite=Lax; Max-Age=",
-      absl::ToInt64Seconds(Gatekeeper::LifetimeOf(Pass::kSession)));
-  return HttpResponse{.status = 303,
-                      .headers = {{"Location", "/"}, {"Set-Cookie", cookie}}};
-}
-
-absl::StatusOr<HttpResponse> Route(Bank& bank, const HttpRequest& request) {
-  if (request.path == "/healthz") {
-    return HttpResponse{.content_type = "text/plain", .body = "ok\n"};
-  }
-  if (request.path == "/style.css") {
-    return HttpResponse{.content_type = "text/css", .body = Asset("style.css")};
-  }
-  if (request.path == "/icon.svg") {
-    return HttpResponse{.content_type = "image/svg+xml",
-                        .body = Asset("icon.svg")};
-  }
-  if (request.path == "/signin") return SignIn(bank.gatekeeper, request);
-
-  ASSIGN_OR_RETURN(const Caller caller, Identify(bank.gatekeeper, request));
-  const PageRequest page{bank, caller, request};
-  if (request.path == "/") return SearchPage(page);
-  if (request.path == "/entry") return EntryPage(page);
-  if (request.path == "/trace") return TracePage(page);
-  if (request.path == "/trace/raw") return TraceDownload(page);
   return absl::NotFoundError("there is no such page");
 }
 
-HttpResponse ErrorPage(const absl::Status& error) {
+std::pair<int, std::string> HttpStatusOf(const absl::Status& error) {
+  switch (error.code()) {
+    case absl::StatusCode::kInvalidArgument:
+      return {400, "That does not work"};
+    case absl::StatusCode::kUnauthenticated:
+      return {401, "Sign in"};
+    case absl::StatusCode::kPermissionDenied:
+      return {403, "Not allowed"};
+    case absl::StatusCode::kNotFound:
+      return {404, "Not found"};
+    case absl::StatusCode::kFailedPrecondition:
+      return {409, "That cannot be done"};
+    default:
+      return {500, "Server error"};
+  }
+}
+
+HttpResponse ErrorPage(const PageRequest& request, const absl::Status& error) {
   LogIfServerFault(error);
-  const auto page = [&](int status, const std::string& title) {
-    return HttpResponse{
-        .status = status,
-        .body =
-            RenderPage("error", title,
-                       {{"message", std::string(error.message())},
-                        {"sign_in", kainjow::mustache::data(status == 401)}})};
-  };
-  if (absl::IsUnauthenticated(error)) return page(401, "Sign in");
-  if (absl::IsNotFound(error)) return page(404, "Not found");
-  if (absl::IsInvalidArgument(error)) return page(400, "Bad request");
-  return page(500, "Server error");
+  const HttpRequest& http = request.http;
+  const auto [status, title] = HttpStatusOf(error);
+  const Json values = {
+      {"message", Printable(error.message())},
+      {"tried", http.path == "/signin"},
+      {"next", http.path == "/signin" ? Printable(http.Field("next"))
+                                      : request.With({})}};
+  HttpResponse response =
+      request.WantsJson()
+          ? JsonResponse({{"error", values["message"]}})
+          : request.Render(status == 401 ? "signin" : "error", title, values);
+  response.status = status;
+  return response;
+}
+
+HttpResponse Route(Bank& bank, const HttpRequest& http) {
+  if (http.path == "/healthz")
+    return {.content_type = "text/plain", .body = "ok\n"};
+  for (const auto& [path, type] : kStaticFiles) {
+    if (http.path == path)
+      return {.content_type = type, .body = Asset(path + 1)};
+  }
+  const Caller stranger;
+  if (http.path == "/signin") {
+    const PageResult response = SignIn(bank.gatekeeper, http);
+    return response.ok() ? *response
+                         : ErrorPage({bank, stranger, http}, response.status());
+  }
+  const absl::StatusOr<WebSession> session =
+      IdentifyVisitor(bank.gatekeeper, http);
+  if (!session.ok()) return ErrorPage({bank, stranger, http}, session.status());
+  const PageRequest request = {bank, session->caller, http, session->form_seal};
+  PageResult response = ServePage(request);
+  return response.ok() ? *std::move(response)
+                       : ErrorPage(request, response.status());
 }
 
 HttpResponse Handle(Bank& bank, const HttpRequest& request) {
-  absl::StatusOr<HttpResponse> routed = Route(bank, request);
-  HttpResponse response =
-      routed.ok() ? *std::move(routed) : ErrorPage(routed.status());
+  const absl::Time start = absl::Now();
+  HttpResponse response = Route(bank, request);
   response.headers.insert(
       response.headers.end(),
       {{"Content-Security-Policy",
-        "default-src 'none'; style-src 'self'; img-src 'self'; "
+        "default-src 'none'; style-src 'self'; img-src 'self'; script-src "
+        "'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"},
        {"X-Content-Type-Options", "nosniff"},
-       {"Referrer-Policy", "no-referrer"},
-       {"Cache-Control", "no-store"}});
+       {"Referrer-Policy", "same-origin"},
+       {"Cache-Control", "no-store"},
+       {"Server-Timing",
+        absl::StrFormat("page;dur=%.2f",
+                        absl::ToDoubleMilliseconds(absl::Now() - start))}});
   return response;
 }
 

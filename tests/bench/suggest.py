@@ -115,7 +115,7 @@ def main():
                     found, rows = score(server, entries, *trial, fields, flags.rows)
                     if rows:
                         print(
-                            f"{producer} {kernel}, holding out {name}: {found / rows:.1%} of {rows}",
+                            f"{producer} {kernel}, without {name}: {found / rows:.1%} of {rows}",
                             flush=True,
                         )
         finally:

@@ -2,12 +2,11 @@
 
 import json
 import os
-
 import re
 
 import pytest
-from harness import BIN
 from faults import broken
+from harness import BIN
 from machines import JOBS
 
 MODEL = "inductor_model.py"
