@@ -10,6 +10,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Generate.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# GCC 12 sees overlaps within std::string that are not there.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 add_link_options(-Wl,--as-needed)
 
 add_subdirectory(util)

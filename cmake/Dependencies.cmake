@@ -13,7 +13,6 @@ find_package(mimalloc CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
-find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -24,7 +23,10 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
+
+option(TUNEBANK_MIMALLOC "Allocate with mimalloc, which sanitizers cannot watch" ON)
 
 # Adds one of the project's programs. They allocate with mimalloc, which no
 # symbol of theirs names, so the linker must be told to keep it.
@@ -32,6 +34,8 @@ function(add_program target)
   add_executable(${target} ${ARGN})
   target_compile_definitions(${target} PRIVATE
     TUNEBANK_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(${target} PRIVATE
-    -Wl,--no-as-needed mimalloc -Wl,--as-needed)
+  if(TUNEBANK_MIMALLOC)
+    target_link_libraries(${target} PRIVATE
+      -Wl,--no-as-needed mimalloc -Wl,--as-needed)
+  endif()
 endfunction()

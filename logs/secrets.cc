@@ -52,8 +52,8 @@ constexpr char kPasswordCue[] = R"((?i)passw|passphrase|secret|_pwd|_pass\b)";
 
 constexpr std::array<SecretKind, 14> kSecretKinds = {{
     {"gh[pousr]_|github_pat_|gl(?:pat|rt|cbt|dt)-|hf_|xox[abeprs]-|npm_|pypi-|"
-     "nvapi-|dckr_pat_|tb_",
-     R"((?:gh[pousr]|hf|npm|tb)_([A-Za-z0-9]{30,})|)"
+     "nvapi-|dckr_pat_|tbr?_",
+     R"((?:gh[pousr]|hf|npm|tbr?)_([A-Za-z0-9]{30,})|)"
      R"((?:github_pat_|gl(?:pat|rt|cbt|dt)-|xox[abeprs]-|nvapi-|dckr_pat_)([\w.-]{20,})|pypi-(Ag[\w-]{40,}))"},
     {"sk-", R"(\bsk-((?:ant|proj|svcacct|or)-[\w-]{20,}|[A-Za-z0-9]{32,}))"},
     {R"(A[KS]IA|AIza|ya29\.)",

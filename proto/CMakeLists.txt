@@ -1,5 +1,5 @@
 add_proto_library(tunebank_messages ROOT ${CMAKE_CURRENT_SOURCE_DIR} PROTOS
-  tunebank/v1/act.proto tunebank/v1/advice.proto
+  tunebank/v1/act.proto tunebank/v1/admin.proto tunebank/v1/advice.proto
   tunebank/v1/bundle.proto tunebank/v1/model.proto tunebank/v1/service.proto
   tunebank/v1/trace.proto)
 
@@ -11,7 +11,8 @@ embed_text_files(debug_switch_table.h kDebugSwitchTable
   ${CMAKE_CURRENT_SOURCE_DIR}/debug_switches.json)
 
 add_library(tunebank_vocabulary
-  arch.cc bundle_index.cc changes.cc debug_switches.cc describe.cc device.cc environment.cc
+  arch.cc backup_file.cc bundle_index.cc changes.cc
+  debug_switches.cc describe.cc device.cc environment.cc
   key.cc local_server.cc match.cc measurement.cc names.cc packed_lookup.cc
   result_set.cc selector.cc signature.cc)
 target_link_libraries(tunebank_vocabulary

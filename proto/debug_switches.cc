@@ -76,7 +76,7 @@ absl::StatusOr<std::vector<std::string>> ParseSwitches(
   std::vector<std::string> switches;
   for (const std::string& list : lists) {
     for (const absl::string_view each :
-         absl::StrSplit(list, ',', absl::SkipEmpty())) {
+         absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty())) {
       RETURN_IF_ERROR(CheckSwitch(each));
       switches.emplace_back(each);
     }

@@ -128,6 +128,14 @@ std::string DescribeFinding(const v1::Finding& finding) {
   return text;
 }
 
+std::string DescribeCheck(const v1::CheckReport& report) {
+  return absl::StrCat("Read ", FormatCount(report.records(), "record"), " and ",
+                      FormatCount(report.chunks(), "chunk"), ": ",
+                      report.problem_count() == 0
+                          ? "no problems"
+                          : FormatCount(report.problem_count(), "problem"));
+}
+
 std::string DescribeFindingCounts(const v1::TraceInfo& trace) {
   return absl::StrJoin(
       trace.finding_counts(), ", ",

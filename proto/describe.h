@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tunebank/v1/act.pb.h"
+#include "tunebank/v1/admin.pb.h"
 #include "tunebank/v1/model.pb.h"
 
 namespace tunebank {
@@ -34,6 +35,9 @@ std::string DescribeOwner(const v1::TraceInfo& trace);
 
 // The summary, with the kernel and the archs.
 std::string DescribeFinding(const v1::Finding& finding);
+
+// "Read 12 records and 3 chunks: no problems".
+std::string DescribeCheck(const v1::CheckReport& report);
 
 // "1 fault, 12 spill". Empty if there are none.
 std::string DescribeFindingCounts(const v1::TraceInfo& trace);

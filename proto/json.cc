@@ -314,6 +314,18 @@ Json ToJson(const v1::Submission& submission) {
   return object;
 }
 
+Json ToJson(const v1::Token& token) {
+  return {{"id", token.id()},
+          {"name", token.name()},
+          {"role", NameOf(token.role())},
+          {"namespaces", token.namespaces()},
+          {"read_namespaces", token.read_namespaces()},
+          {"date", FormatDate(token.unix_seconds())},
+          {"expires", token.expiry_unix_seconds() == 0
+                          ? Json()
+                          : Json(FormatDate(token.expiry_unix_seconds()))}};
+}
+
 Json ToJson(const v1::TraceInfo& trace) {
   Json object = {{"id", trace.id()},
                  {"name", trace.name()},

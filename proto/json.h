@@ -47,6 +47,7 @@ Json ToJson(const v1::TraceDiff& diff);
 Json ToJson(const v1::TraceLine& line);
 Json ToJson(const v1::Stats& stats);
 Json ToJson(const v1::Submission& submission);
+Json ToJson(const v1::Token& token);
 Json ToJson(const v1::TraceInfo& trace);
 
 template <typename Messages>

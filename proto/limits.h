@@ -3,6 +3,7 @@
 #ifndef TUNEBANK_PROTO_LIMITS_H_
 #define TUNEBANK_PROTO_LIMITS_H_
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -66,6 +67,23 @@ inline constexpr size_t kDebugRules = 100;
 inline constexpr uint32_t kDebugRuleSeconds = 7 * 24 * 3600;
 // In one rule or one trace.
 inline constexpr size_t kDebugSwitches = 32;
+
+inline constexpr size_t kTokens = 10'000;
+// gRPC calls in progress.
+inline constexpr int kCallsPerToken = 2000;
+inline constexpr int kCalls = 8000;
+// A stranger is a connection that has not shown a token yet.
+inline constexpr size_t kRedisConnections = 30'000;
+inline constexpr size_t kRedisStrangers = 2048;
+inline constexpr size_t kWebConnections = 2000;
+inline constexpr size_t kWebStrangers = 256;
+// To sign in, to send a request, or to take a Redis or web reply.
+inline constexpr std::chrono::seconds kStallTime(60);
+// Between the messages of a gRPC download, which a person may be paging
+// through, and of an upload, whose command may be silent.
+inline constexpr std::chrono::hours kReaderStallTime(1);
+inline constexpr std::chrono::hours kWriterStallTime(7 * 24);
+inline constexpr std::chrono::hours kRedisIdleTime(24);
 
 }  // namespace tunebank::limits
 

@@ -40,7 +40,8 @@ absl::StatusOr<LocalServer> LocalServer::Read(
     return LocalServer{.grpc = json.at("grpc"),
                        .redis = json.at("redis"),
                        .http = json.at("http"),
-                       .token = json.at("token")};
+                       .token = json.at("token"),
+                       .tls = json.value("tls", false)};
   } catch (const nlohmann::json::exception&) {
     // The library's message would quote the file, token and all.
     return BadInput(path.string(), " is damaged; restart the server");
@@ -53,8 +54,9 @@ void LocalServer::Withdraw(const std::filesystem::path& folder) {
 }
 
 absl::Status LocalServer::Announce(const std::filesystem::path& folder) const {
-  const nlohmann::json json = {
+  nlohmann::json json = {
       {"grpc", grpc}, {"redis", redis}, {"http", http}, {"token", token}};
+  if (tls) json["tls"] = true;
   return WriteFile(folder / kConnectionFile, json.dump(2) + "\n",
                    PendingFile::Access::kPrivate);
 }

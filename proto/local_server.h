@@ -29,6 +29,7 @@ struct LocalServer {
   std::string redis;
   std::string http;
   std::string token;
+  bool tls = false;
 };
 
 }  // namespace tunebank

@@ -77,6 +77,7 @@ std::string FormatBundleRef(absl::string_view name, uint32_t version) {
 
 std::string NameOf(v1::Match match) { return WordOf(Match_Name(match)); }
 std::string NameOf(v1::Change change) { return WordOf(Change_Name(change)); }
+std::string NameOf(v1::Role role) { return WordOf(Role_Name(role)); }
 std::string NameOf(v1::Mode mode) { return WordOf(Mode_Name(mode)); }
 std::string NameOf(v1::Verdict verdict) {
   return WordOf(Verdict_Name(verdict));

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "tunebank/v1/admin.pb.h"
 #include "tunebank/v1/advice.pb.h"
 #include "tunebank/v1/bundle.pb.h"
 #include "tunebank/v1/trace.pb.h"
@@ -51,6 +52,7 @@ std::string NameOf(v1::FindingKind kind);
 std::string NameOf(v1::Severity severity);
 std::string NameOf(v1::TraceState state);
 std::string NameOf(v1::Change change);
+std::string NameOf(v1::Role role);
 
 }  // namespace tunebank
 

@@ -1,11 +1,14 @@
 add_library(tunebank_core
   core/act_plans.cc core/acts.cc core/aliases.cc core/auth.cc core/background.cc
-  core/bundle_reader.cc core/bundles.cc core/catalog.cc core/debug_rules.cc
+  core/bundle_reader.cc core/bundles.cc core/caller.cc core/catalog.cc
+  core/debug_rules.cc
   core/demand.cc core/diff.cc core/entry_filter.cc core/explain.cc
   core/leases.cc core/lookup_tally.cc core/neighbours.cc core/pager.cc
   core/plan_deletion.cc core/plan_pin.cc core/plan_revocation.cc
-  core/push.cc core/results.cc core/revocation.cc core/staged_bundle.cc
-  core/stock_cache.cc core/suggest.cc core/trace_diff.cc core/trace_events.cc
+  core/push.cc core/results.cc core/retention.cc core/revocation.cc
+  core/staged_bundle.cc
+  core/stock_cache.cc core/suggest.cc core/tokens.cc core/trace_diff.cc
+  core/trace_events.cc
   core/trace_filter.cc core/trace_links.cc core/trace_search.cc
   core/trace_uploads.cc core/trace_writer.cc core/traces.cc core/usage.cc
   core/wanted.cc core/winner.cc)
@@ -16,8 +19,8 @@ file(GLOB web_assets CONFIGURE_DEPENDS web/assets/*)
 embed_text_files(web_assets.h kWebAssets ${web_assets})
 
 add_library(tunebank_server
-  log.cc server.cc
-  grpc/grpc_door.cc grpc/grpc_service.cc
+  log.cc metrics.cc server.cc store.cc
+  grpc/grpc_call.cc grpc/grpc_door.cc grpc/grpc_service.cc
   net/tcp_server.cc
   redis/redis_door.cc redis/redis_session.cc redis/resp.cc
   web/bundle_pages.cc web/confirm_page.cc web/entry_page.cc web/http_server.cc
@@ -27,7 +30,8 @@ add_library(tunebank_server
 target_include_directories(tunebank_server SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 target_link_libraries(tunebank_server
   PUBLIC tunebank_core
-  PRIVATE tunebank_json tunebank_service Boost::headers gRPC::grpc++_reflection spdlog::spdlog)
+  PRIVATE tunebank_json Boost::headers gRPC::grpc++ gRPC::grpc++_reflection
+          OpenSSL::SSL ${PROMETHEUS_LIBRARY})
 
-add_program(tunebankd main.cc)
+add_program(tunebankd main.cc options.cc)
 target_link_libraries(tunebankd PRIVATE tunebank_server CLI11::CLI11)

@@ -1,9 +1,12 @@
 #include "storage/blob_table.h"
 
+#include <queue>
+#include <tuple>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "proto/limits.h"
 #include "storage/counters.h"
 #include "storage/records.h"
@@ -28,8 +31,10 @@ bool IsChunk(const BlobRecord& record) {
 absl::StatusOr<std::shared_ptr<const BlobTable::Value>> BlobTable::Get(
     absl::string_view name_space, absl::string_view name) {
   const std::string key = BlobKey(name_space, name);
+  LastRead(key).store(absl::ToUnixMicros(absl::Now()),
+                      std::memory_order_relaxed);
   return cache_.FindOrLoad(
-      key, [&] { return Load(key); },
+      key, [&] { return Read(*engine_.NewSnapshot(), key); },
       [](const Value& value) { return value.has_value() ? value->size() : 0; });
 }
 
@@ -40,6 +45,7 @@ absl::StatusOr<bool> BlobTable::Set(absl::string_view name_space,
   const absl::string_view bytes = value.value_or("");
   BlobRecord record;
   record.set_size_bytes(bytes.size());
+  record.set_unix_micros(absl::ToUnixMicros(absl::Now()));
   if (bytes.size() <= kInlineBlobBytes)
     record.set_value(bytes.data(), bytes.size());
   const std::string frame = IsChunk(record) ? Compress(bytes) : "";
@@ -82,13 +88,40 @@ absl::Status BlobTable::DeleteByPrefix(absl::string_view name_space,
       });
 }
 
-absl::StatusOr<BlobTable::Value> BlobTable::Load(const std::string& key) const {
-  const std::unique_ptr<Reader> snapshot = engine_.NewSnapshot();
+absl::StatusOr<uint64_t> BlobTable::Evict(absl::string_view name_space,
+                                          uint64_t bytes) {
+  const std::string prefix = BlobKey(name_space, "");
+  // The oldest so far that come to `bytes`, with the newest of them on top.
+  std::priority_queue<std::tuple<int64_t, uint64_t, std::string>> oldest;
+  uint64_t held = 0;
+  RETURN_IF_ERROR(ScanRecords<BlobRecord>(
+      engine_, prefix, "", [&](absl::string_view name, const BlobRecord& blob) {
+        oldest.emplace(std::max(blob.unix_micros(),
+                                LastRead(absl::StrCat(prefix, name)).load()),
+                       blob.size_bytes(), name);
+        for (held += blob.size_bytes();
+             held - std::get<1>(oldest.top()) >= bytes; oldest.pop())
+          held -= std::get<1>(oldest.top());
+        return true;
+      }));
+  const uint64_t count = oldest.size();
+  for (; !oldest.empty(); oldest.pop())
+    RETURN_IF_ERROR(
+        Set(name_space, std::get<2>(oldest.top()), std::nullopt).status());
+  return count;
+}
+
+std::atomic<int64_t>& BlobTable::LastRead(absl::string_view key) {
+  return last_reads_[absl::HashOf(key) % last_reads_.size()];
+}
+
+absl::StatusOr<BlobTable::Value> BlobTable::Read(const Reader& snapshot,
+                                                 const std::string& key) {
   ASSIGN_OR_RETURN(std::optional<BlobRecord> record,
-                   GetRecord<BlobRecord>(*snapshot, key));
+                   GetRecord<BlobRecord>(snapshot, key));
   if (!record.has_value()) return Value();
   if (!IsChunk(*record)) return Value(std::move(*record->mutable_value()));
-  ASSIGN_OR_RETURN(const Value frame, snapshot->Get(Space::kChunks, key));
+  ASSIGN_OR_RETURN(const Value frame, snapshot.Get(Space::kChunks, key));
   ASSIGN_OR_RETURN(std::string bytes,
                    Decompress(frame.value_or(""), record->size_bytes()));
   return Value(std::move(bytes));

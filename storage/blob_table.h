@@ -1,10 +1,12 @@
 #ifndef TUNEBANK_STORAGE_BLOB_TABLE_H_
 #define TUNEBANK_STORAGE_BLOB_TABLE_H_
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -33,11 +35,22 @@ class BlobTable {
   absl::Status DeleteByPrefix(absl::string_view name_space,
                               absl::string_view prefix);
 
+  // Deletes the least recently used, until `bytes` have gone. Returns how many.
+  absl::StatusOr<uint64_t> Evict(absl::string_view name_space, uint64_t bytes);
+
+  // By its record's key.
+  static absl::StatusOr<Value> Read(const Reader& snapshot,
+                                    const std::string& key);
+
  private:
-  absl::StatusOr<Value> Load(const std::string& key) const;
+  std::atomic<int64_t>& LastRead(absl::string_view key);
 
   Engine& engine_;
   HotCache<Value> cache_;
+  // When blobs were last read, by a hash that they may share. A restart forgets
+  // it.
+  std::vector<std::atomic<int64_t>> last_reads_ =
+      std::vector<std::atomic<int64_t>>(size_t{1} << 17);
 };
 
 }  // namespace tunebank

@@ -5,6 +5,8 @@
 #define TUNEBANK_STORAGE_COUNTERS_H_
 
 #include <cstdint>
+#include <map>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -26,6 +28,12 @@ void CountBlobs(absl::string_view name_space, int64_t added, int64_t bytes,
 // Sets only the totals.
 absl::StatusOr<v1::Stats> ReadCounters(const Reader& reader,
                                        absl::string_view name_space);
+
+using TotalsByNamespace = std::map<std::string, v1::Stats>;
+absl::StatusOr<TotalsByNamespace> ReadAllCounters(const Reader& reader);
+
+// Without the entries' producers and archs.
+v1::Stats SumOf(const TotalsByNamespace& totals);
 
 }  // namespace tunebank
 

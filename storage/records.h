@@ -15,7 +15,7 @@
 
 namespace tunebank {
 
-// The first byte of a key in Space::kRecords. These never change.
+// The first byte of a record's or a counter's key. These never change.
 enum class Table : char {
   kAliases = 'a',
   kLatestBundles = 'b',
@@ -23,6 +23,8 @@ enum class Table : char {
   kDebugRules = 'd',
   kEntries = 'e',
   kFindings = 'f',
+  kImport = 'i',
+  kTokens = 'k',
   kKernelLinks = 'l',
   kManifests = 'm',
   kCounters = 'n',
@@ -34,6 +36,15 @@ enum class Table : char {
   kWanted = 'w',
   kTracesByOwner = 'x',
 };
+
+// Those that a backup has.
+inline constexpr Table kStoredTables[] = {
+    Table::kAliases,    Table::kLatestBundles,  Table::kActs,
+    Table::kDebugRules, Table::kEntries,        Table::kFindings,
+    Table::kTokens,     Table::kKernelLinks,    Table::kManifests,
+    Table::kCounters,   Table::kBlobs,          Table::kPushReceipts,
+    Table::kTraces,     Table::kPendingUploads, Table::kBundleVersions,
+    Table::kWanted,     Table::kTracesByOwner};
 
 // Ends a part of a key. No name holds it.
 inline constexpr absl::string_view kSeparator("\0", 1);

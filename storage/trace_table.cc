@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "storage/counters.h"
+#include "storage/upload.h"
 #include "util/text.h"
 
 namespace tunebank {
@@ -23,7 +24,7 @@ void TraceTable::Add(absl::Span<const TraceRecord> traces, Batch& batch) const {
   int64_t bytes = 0;
   for (const TraceRecord& trace : traces) {
     Put(trace, batch);
-    bytes += static_cast<int64_t>(trace.info().size_bytes());
+    bytes += static_cast<int64_t>(trace.text().size_bytes());
   }
   CountTraces(name_space_, std::ssize(traces), bytes, batch);
 }
@@ -48,8 +49,29 @@ void TraceTable::Delete(const TraceRecord& trace, Batch& batch) const {
   batch.Delete(Space::kRecords, RecordKey(trace.info().id()));
   for (std::string& key : IndexKeys(trace))
     batch.Delete(Space::kRecords, std::move(key));
-  CountTraces(name_space_, -1, -static_cast<int64_t>(trace.info().size_bytes()),
+  CountTraces(name_space_, -1, -static_cast<int64_t>(trace.text().size_bytes()),
               batch);
+}
+
+void TraceTable::Expire(TraceRecord trace, Batch& batch) const {
+  for (const auto* chunks : {&trace.text().chunks(), &trace.filter_chunks()}) {
+    for (const uint32_t chunk : *chunks)
+      DeleteChunk(trace.upload(), chunk, batch);
+  }
+  CountTraces(name_space_, 0, -static_cast<int64_t>(trace.text().size_bytes()),
+              batch);
+  trace.clear_text();
+  trace.clear_filter_chunks();
+  trace.mutable_info()->set_state(v1::TRACE_EXPIRED);
+  Put(trace, batch);
+}
+
+absl::StatusOr<TraceRecord> TraceTable::GetWithText(
+    const Reader& reader, absl::string_view id) const {
+  ASSIGN_OR_RETURN(TraceRecord trace, Get(reader, id));
+  if (trace.info().state() != v1::TRACE_EXPIRED) return trace;
+  return absl::NotFoundError(absl::StrCat(
+      "the trace ", id, " has expired; only its findings are kept"));
 }
 
 std::vector<std::string> TraceTable::IndexKeys(const TraceRecord& trace) const {

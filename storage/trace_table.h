@@ -48,6 +48,13 @@ class TraceTable {
   // Leaves its chunks, which belong to its upload.
   void Delete(const TraceRecord& trace, Batch& batch) const;
 
+  // Deletes its text, and keeps the rest.
+  void Expire(TraceRecord trace, Batch& batch) const;
+
+  // NotFound if there is no such trace, or its text has expired.
+  absl::StatusOr<TraceRecord> GetWithText(const Reader& reader,
+                                          absl::string_view id) const;
+
   // NotFound if there is no such trace.
   absl::StatusOr<TraceRecord> Get(const Reader& reader,
                                   absl::string_view id) const;

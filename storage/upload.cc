@@ -65,10 +65,6 @@ absl::StatusOr<uint32_t> Upload::AddFrame(std::string frame) {
   return chunk_count_++;
 }
 
-void Upload::DeleteChunk(uint32_t chunk, Batch& batch) const {
-  batch.Delete(Space::kChunks, ChunkKey(id_, chunk));
-}
-
 absl::Status Upload::Flush() {
   if (buffered_.changes().empty()) return absl::OkStatus();
   if (staged_ && !claimed_) RETURN_IF_ERROR(CheckPending(engine_));
@@ -99,6 +95,14 @@ absl::StatusOr<std::string> ReadChunk(const Reader& reader,
   if (!frame.has_value())
     return absl::DataLossError("a stored chunk is missing");
   return Decompress(*frame, limits::kMessageBytes);
+}
+
+void DeleteChunk(absl::string_view upload, uint32_t chunk, Batch& batch) {
+  batch.Delete(Space::kChunks, ChunkKey(upload, chunk));
+}
+
+absl::string_view UploadOfChunk(absl::string_view key) {
+  return key.substr(0, key.size() - sizeof(uint64_t));
 }
 
 void ReleaseUpload(absl::string_view upload, Batch& batch) {

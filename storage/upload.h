@@ -37,8 +37,6 @@ class Upload {
   // The same, for what Compress has made.
   absl::StatusOr<uint32_t> AddFrame(std::string frame);
 
-  void DeleteChunk(uint32_t chunk, Batch& batch) const;
-
   // Stages what is still buffered. Call it before the claiming transaction.
   absl::Status Flush();
 
@@ -67,6 +65,11 @@ class Upload {
 // Uncompressed. DataLoss if the chunk is missing or damaged.
 absl::StatusOr<std::string> ReadChunk(const Reader& reader,
                                       absl::string_view upload, uint32_t chunk);
+
+void DeleteChunk(absl::string_view upload, uint32_t chunk, Batch& batch);
+
+// The start of a key in Space::kChunks that may be an upload's id.
+absl::string_view UploadOfChunk(absl::string_view key);
 
 // Gives up a claim, so that DeleteExpiredUploads deletes the chunks.
 void ReleaseUpload(absl::string_view upload, Batch& batch);

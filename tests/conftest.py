@@ -1,6 +1,5 @@
 import importlib
 import shutil
-import signal
 import subprocess
 from types import SimpleNamespace
 
@@ -12,9 +11,8 @@ from harness import ROOT, Server
 
 @pytest.fixture
 def server(tmp_path):
-    running = Server(tmp_path)
-    yield running
-    running.stop(signal.SIGKILL)
+    with Server(tmp_path) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from pathlib import Path
 import tunebank
 
 ROOT = Path(__file__).resolve().parents[1]
-BIN = ROOT / "build" / "bin"
+BIN = Path(os.environ.get("TUNEBANK_TEST_BIN", ROOT / "build" / "bin"))
 EXAMPLES = ROOT / "examples"
 GEMM = ("--kernel", "gemm", "--signature", "M=128,N=256", "--arch", "sm90")
 
@@ -62,21 +62,45 @@ def daemon_command(data, grpc="127.0.0.1:0", redis="127.0.0.1:0", http="127.0.0.
 class Server:
     """A tunebankd on free loopback ports, and the CLI pointed at it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *flags):
+        self.flags = flags
         self.data = folder / "data"
         self.log = folder / "tunebankd.log"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("TUNEBANK_")}
         self.env |= {"TUNEBANK_DATA": str(self.data), "XDG_STATE_HOME": str(folder / "state")}
         self.start()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop(signal.SIGKILL)
+
     def start(self, **addresses):
         announcement = self.data / "connection.json"
         announcement.unlink(missing_ok=True)
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(daemon_command(self.data, **addresses), stderr=log)
+            command = [*daemon_command(self.data, **addresses), *map(str, self.flags)]
+            self.process = subprocess.Popen(command, stderr=log)
         wait_until(lambda: announcement.exists() or self.process.poll() is not None, "it starts")
         assert self.process.poll() is None, self.log.read_text()
         self.connection = json.loads(announcement.read_text())
+
+    def restart(self, *flags):
+        assert self.stop() == 0
+        self.flags = flags
+        self.start()
+
+    def token(self, name, role, *flags):
+        """A new token, as the variables of a client that uses it."""
+        return {
+            "TUNEBANK_TOKEN": self.json("token", "create", name, "--role", role, *flags)["token"]
+        }
+
+    def megabytes(self, field="VmHWM"):
+        """Its peak memory, or another field of its status."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split(f"{field}:")[1].split()[0]) / 1024
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

@@ -20,7 +20,9 @@ struct Address {
   bool IsWildcard() const { return host == "0.0.0.0" || host == "::"; }
 
   bool IsLoopback() const {
-    return host == "localhost" || host == "::1" || host.starts_with("127.");
+    return host == "localhost" || host == "::1" ||
+           (host.starts_with("127.") &&
+            host.find_first_not_of("0123456789.") == std::string::npos);
   }
 
   std::string host;  // Without brackets.

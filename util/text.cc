@@ -174,6 +174,18 @@ std::string ShellWord(absl::string_view text) {
                             "'");
 }
 
+absl::StatusOr<absl::Duration> ParseLifetime(absl::string_view text) {
+  std::string hours(text);
+  const bool in_days =
+      hours.ends_with('d') && hours.find_first_of("hms") == std::string::npos;
+  if (in_days) hours.back() = 'h';
+  absl::Duration time;
+  if (!absl::ParseDuration(hours, &time) || time <= absl::ZeroDuration() ||
+      time == absl::InfiniteDuration())
+    return BadInput("write a duration, like 30m, 2h or 7d");
+  return in_days ? 24 * time : time;
+}
+
 std::string FormatNumber(double value) {
   std::array<char, 32> buffer{};
   return {buffer.data(),

@@ -9,7 +9,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 
 namespace tunebank {
 
@@ -52,6 +54,9 @@ std::string Quoted(absl::string_view bytes);
 
 // `text` as one word for a POSIX shell, in quotes if it needs them.
 std::string ShellWord(absl::string_view text);
+
+// Reads "30m", "2h" or "7d". InvalidArgument unless it is finite and above 0.
+absl::StatusOr<absl::Duration> ParseLifetime(absl::string_view text);
 
 // The shortest decimal form that reads back as `value`.
 std::string FormatNumber(double value);

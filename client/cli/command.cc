@@ -49,13 +49,11 @@ CLI::Option* Declare(CLI::App& app, const std::string& name,
 
 CLI::Option* Declare(CLI::App& app, const std::string& name,
                      absl::Duration& value, const std::string& help) {
-  const auto set = [name, &value](std::string text) {
-    const bool in_days = text.ends_with('d');
-    if (in_days) text.back() = 'h';
-    if (!absl::ParseDuration(text, &value) || value <= absl::ZeroDuration()) {
-      throw CLI::ValidationError(name, "write a duration, like 30m, 2h or 7d");
-    }
-    if (in_days) value *= 24;
+  const auto set = [name, &value](const std::string& text) {
+    const absl::StatusOr<absl::Duration> time = ParseLifetime(text);
+    if (!time.ok())
+      throw CLI::ValidationError(name, std::string(time.status().message()));
+    value = *time;
   };
   return app.add_option_function<std::string>(name, set, help)
       ->type_name("DURATION");

@@ -18,6 +18,7 @@ void DeclareDiff(Command& root);
 void DeclareActs(Command& root);
 void DeclareRun(Command& root);
 void DeclareDebug(Command& root);
+void DeclareAdmin(Command& root);
 void DeclareServerInfo(Command& root);
 
 void DeclareTraceAdd(Command& trace);

@@ -27,7 +27,7 @@ std::filesystem::path NotesFolder() {
 
 DistortedRun::DistortedRun(const std::string& distortion)
     : note_(NotesFolder() / RandomHex(8)) {
-  DistortedRuns();  // Which deletes old notes.
+  const DistortedRuns deletes_old_notes;
   WriteFile(note_ / "start", distortion).IgnoreError();
   WriteFile(note_ / "end", "").IgnoreError();
 }

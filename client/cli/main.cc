@@ -43,6 +43,7 @@ void DeclareCommands(Command& root) {
   DeclareTraceGrepAndDiff(trace);
   DeclareDebug(root);
   DeclareServerInfo(root);
+  DeclareAdmin(root);
 }
 
 Exit ExitFor(const absl::Status& error) {

@@ -81,6 +81,28 @@ struct EnvFlags : CommonFlags {
   bool read_only = false;
 };
 
+// As redis-py reads it.
+std::string RedisUrl(const Connection& connection, const v1::Access& access,
+                     const std::string& token) {
+  const Endpoint& endpoint = connection.endpoint();
+  UrlTarget options = {.parameters = {{"client_name", endpoint.job}}};
+  if (connection.uses_tls()) {
+    const auto absolute = [](const std::string& path) {
+      return path.empty() ? path : std::filesystem::absolute(path).string();
+    };
+    options.parameters.insert(
+        {{"ssl_check_hostname", "true"},
+         {"ssl_ca_certs", absolute(endpoint.tls_authority)},
+         {"ssl_certfile", absolute(endpoint.tls_certificate)},
+         {"ssl_keyfile", absolute(endpoint.tls_key)}});
+  }
+  return absl::StrCat(connection.uses_tls() ? "rediss://" : "redis://",
+                      PercentEncode(access.name_space()), ":",
+                      PercentEncode(token), "@",
+                      connection.AddressOf(access.redis()).ToString(),
+                      FormatUrlTarget(options));
+}
+
 CommandResult RunEnv(const EnvFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(const v1::Access access,
@@ -88,18 +110,11 @@ CommandResult RunEnv(const EnvFlags& flags) {
   const Endpoint& endpoint = connection->endpoint();
   const std::string token =
       flags.read_only ? access.read_token() : endpoint.token;
-  const std::string name_space =
-      endpoint.name_space.empty() ? kDefaultNamespace : endpoint.name_space;
   const Json variables = {
       {"TUNEBANK_URL", endpoint.url},
       {"TUNEBANK_TOKEN", token},
-      {"TUNEBANK_NAMESPACE", name_space},
-      {"TORCHINDUCTOR_REDIS_URL",
-       absl::StrCat("redis://", PercentEncode(name_space), ":",
-                    PercentEncode(token), "@",
-                    connection->AddressOf(access.redis()).ToString(),
-                    endpoint.job.empty() ? "" : "?client_name=",
-                    PercentEncode(endpoint.job))},
+      {"TUNEBANK_NAMESPACE", access.name_space()},
+      {"TORCHINDUCTOR_REDIS_URL", RedisUrl(*connection, access, token)},
       {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE", "1"},
       {"TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE", "1"},
       {"TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE", "1"}};
@@ -118,8 +133,9 @@ CommandResult RunUi(const CommonFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   ASSIGN_OR_RETURN(const v1::SignInLink link,
                    connection->Call(v1::CreateSignInLinkRequest()));
-  const std::string url = absl::StrCat(
-      "http://", connection->AddressOf(link.web()).ToString(), link.path());
+  const std::string url =
+      absl::StrCat(connection->uses_tls() ? "https://" : "http://",
+                   connection->AddressOf(link.web()).ToString(), link.path());
   if (flags.json) {
     PrintJson({{"url", url}, {"valid_seconds", link.valid_seconds()}});
   } else {

@@ -40,20 +40,35 @@ grpc::ChannelArguments ChannelSettings() {
   return settings;
 }
 
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(
+    const Endpoint& endpoint) {
+  if (endpoint.tls_certificate.empty() != endpoint.tls_key.empty())
+    return BadInput("a client certificate and its key go together");
+  grpc::SslCredentialsOptions options;
+  for (const auto& [path, text] :
+       {std::pair(&endpoint.tls_authority, &options.pem_root_certs),
+        {&endpoint.tls_certificate, &options.pem_cert_chain},
+        {&endpoint.tls_key, &options.pem_private_key}}) {
+    if (path->empty()) continue;
+    ASSIGN_OR_RETURN(*text, ReadFile(*path, limits::kMiB));
+    if (text->empty()) return BadInput(*path, " is empty");
+  }
+  return grpc::SslCredentials(options);
+}
+
 }  // namespace
 
 class Connection::Channel {
  public:
-  Channel(Endpoint endpoint, Address address, bool tls,
+  Channel(Endpoint endpoint, Address address,
+          const std::shared_ptr<grpc::ChannelCredentials>& credentials,
           const Timeouts& timeouts)
       : endpoint_(std::move(endpoint)),
         address_(std::move(address)),
         timeouts_(timeouts),
         authorization_("Bearer " + endpoint_.token),
-        stub_(grpc::CreateCustomChannel(
-            "dns:///" + address_.ToString(),
-            tls ? grpc::SslCredentials({}) : grpc::InsecureChannelCredentials(),
-            ChannelSettings())) {}
+        stub_(grpc::CreateCustomChannel("dns:///" + address_.ToString(),
+                                        credentials, ChannelSettings())) {}
 
   const Endpoint& endpoint() const { return endpoint_; }
   const Address& address() const { return address_; }
@@ -181,8 +196,11 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
     RETURN_IF_ERROR(CheckName("namespace", endpoint.name_space));
   }
   RETURN_IF_ERROR(CheckLine("writer", endpoint.writer, limits::kLabelBytes));
-  return absl::WrapUnique(new Connection(
-      std::make_unique<Channel>(endpoint, *std::move(address), tls, timeouts)));
+  ASSIGN_OR_RETURN(
+      const auto credentials,
+      tls ? TlsCredentials(endpoint) : grpc::InsecureChannelCredentials());
+  return absl::WrapUnique(new Connection(std::make_unique<Channel>(
+      endpoint, *std::move(address), credentials, timeouts)));
 }
 
 Connection::Connection(std::unique_ptr<Channel> channel)
@@ -191,6 +209,10 @@ Connection::Connection(std::unique_ptr<Channel> channel)
 Connection::~Connection() = default;
 
 const Endpoint& Connection::endpoint() const { return channel_->endpoint(); }
+
+bool Connection::uses_tls() const {
+  return endpoint().url.starts_with("grpcs:");
+}
 
 Address Connection::AddressOf(const v1::DoorAddress& door) const {
   return {door.host().empty() ? channel_->address().host : door.host(),
@@ -309,6 +331,31 @@ absl::StatusOr<v1::Stats> Connection::Call(const v1::GetStatsRequest& request) {
 absl::StatusOr<v1::SignInLink> Connection::Call(
     const v1::CreateSignInLinkRequest& request) {
   return channel_->Unary(&Stub::CreateSignInLink, request);
+}
+
+absl::StatusOr<v1::NewToken> Connection::Call(
+    const v1::CreateTokenRequest& request) {
+  return channel_->Unary(&Stub::CreateToken, request);
+}
+
+absl::StatusOr<v1::TokenList> Connection::Call(
+    const v1::ListTokensRequest& request) {
+  return channel_->Unary(&Stub::ListTokens, request);
+}
+
+absl::StatusOr<v1::Token> Connection::Call(
+    const v1::RevokeTokenRequest& request) {
+  return channel_->Unary(&Stub::RevokeToken, request);
+}
+
+absl::StatusOr<v1::CheckReport> Connection::Call(
+    const v1::CheckStoreRequest& request) {
+  return channel_->Unary(&Stub::CheckStore, request);
+}
+
+absl::Status Connection::Backup(MessageSink<v1::BackupPart> sink) {
+  return channel_->Download(&Stub::Backup, v1::BackupRequest(),
+                            channel_->timeouts().transfer, sink);
 }
 
 absl::StatusOr<v1::PushBundleResponse> Connection::PushBundle(

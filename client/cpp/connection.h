@@ -40,6 +40,8 @@ class Connection {
 
   const Endpoint& endpoint() const;
 
+  bool uses_tls() const;
+
   // Where this client finds another of the server's doors.
   Address AddressOf(const v1::DoorAddress& door) const;
 
@@ -78,6 +80,10 @@ class Connection {
   absl::StatusOr<v1::Stats> Call(const v1::GetStatsRequest& request);
   absl::StatusOr<v1::SignInLink> Call(
       const v1::CreateSignInLinkRequest& request);
+  absl::StatusOr<v1::NewToken> Call(const v1::CreateTokenRequest& request);
+  absl::StatusOr<v1::TokenList> Call(const v1::ListTokensRequest& request);
+  absl::StatusOr<v1::Token> Call(const v1::RevokeTokenRequest& request);
+  absl::StatusOr<v1::CheckReport> Call(const v1::CheckStoreRequest& request);
 
   // An upload sends what `produce` gives its sink, and commits only if
   // `produce` returns OK. The sink fails with Aborted once the server has
@@ -102,6 +108,7 @@ class Connection {
                           MessageSink<v1::WantedList> sink);
   absl::Status Diff(const v1::DiffRequest& request,
                     MessageSink<v1::DiffRows> sink);
+  absl::Status Backup(MessageSink<v1::BackupPart> sink);
 
  private:
   class Channel;

@@ -43,14 +43,18 @@ absl::StatusOr<Endpoint> Endpoint::FromEnvironment() {
                        .token = Setting("TUNEBANK_TOKEN"),
                        .name_space = Setting("TUNEBANK_NAMESPACE"),
                        .writer = Setting("TUNEBANK_WRITER"),
-                       .job = JobName()};
+                       .job = JobName(),
+                       .tls_authority = Setting("TUNEBANK_TLS_CA"),
+                       .tls_certificate = Setting("TUNEBANK_TLS_CERT"),
+                       .tls_key = Setting("TUNEBANK_TLS_KEY")};
   if (endpoint.writer.empty()) endpoint.writer = UserAtHost();
   if (!endpoint.url.empty() && !endpoint.token.empty()) return endpoint;
 
   const absl::StatusOr<LocalServer> local =
       LocalServer::Read(DefaultDataFolder());
   if (local.ok()) {
-    const std::string local_url = "grpc://" + local->grpc;
+    const std::string local_url =
+        (local->tls ? "grpcs://" : "grpc://") + local->grpc;
     if (endpoint.url.empty()) endpoint.url = local_url;
     if (endpoint.url == local_url && endpoint.token.empty()) {
       endpoint.token = local->token;

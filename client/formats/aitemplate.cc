@@ -46,7 +46,8 @@ absl::Status ReadProfile(const std::string& table, const Database::Row& columns,
     return cell.empty() ? "" : std::move(cell.mapped());
   };
   nlohmann::json config = {{"algo", take("algo")}};
-  if (config["algo"] == "" || !IsUtf8(config["algo"].get<std::string>()))
+  if (config["algo"].get<std::string>().empty() ||
+      !IsUtf8(config["algo"].get<std::string>()))
     return BadInput("the row has no algo");
   for (const char* name : {"workspace", "split_k"}) {
     int64_t number = 0;

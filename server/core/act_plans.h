@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/entry_filter.h"
 #include "server/core/live_traces.h"
 #include "storage/bundle_table.h"

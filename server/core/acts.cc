@@ -12,6 +12,7 @@
 #include "storage/act_table.h"
 #include "storage/upload.h"
 #include "util/errors.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 namespace tunebank {
@@ -143,17 +144,20 @@ class ActCommit {
           return effects[i].entries.value_or(0) != 0;
         },
         batch));
+    Digest digest;
     for (KeyEffect& effect : effects) {
       RETURN_IF_ERROR(effect.entries.status());
       act.set_entries(act.entries() + *effect.entries);
       act.set_winners_changed(act.winners_changed() + effect.changes.size());
       for (v1::WinnerChange& change : effect.changes) {
+        digest.Add(change.SerializeAsString());
         changed_inductor_ |= change.key().producer() == "inductor";
         if (response.changes_size() < kShownChanges &&
             change.ByteSizeLong() <= kShownConfigBytes)
           *response.add_changes() = std::move(change);
       }
     }
+    response.set_changes_digest(digest.Hex());
     return absl::OkStatus();
   }
 
@@ -187,8 +191,9 @@ absl::StatusOr<v1::Act> CheckedAct(const v1::PerformActRequest& request) {
 
 absl::StatusOr<v1::PerformActResponse> Acts::Perform(
     const Caller& caller, const v1::PerformActRequest& request) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
+  RETURN_IF_ERROR(caller.Check(v1::ROLE_ADMIN));
   ASSIGN_OR_RETURN(v1::Act act, CheckedAct(request));
+  act.set_writer(caller.Signed(act.writer()));
   // A repeat could not be planned: what it touched may be gone.
   ASSIGN_OR_RETURN(
       const auto receipt,
@@ -211,6 +216,10 @@ absl::StatusOr<v1::PerformActResponse> Acts::Perform(
   if (act.has_deletion())
     DeleteExpiredUploads(engine_, absl::Now()).IgnoreError();
   return response;
+}
+
+absl::StatusOr<v1::Act> Acts::Get(const Caller& caller, uint64_t id) const {
+  return ActTable(caller.name_space).Get(engine_, id);
 }
 
 absl::StatusOr<v1::ListActsResponse> Acts::List(

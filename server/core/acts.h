@@ -2,7 +2,7 @@
 #define TUNEBANK_SERVER_CORE_ACTS_H_
 
 #include "absl/status/statusor.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/live_traces.h"
 #include "server/core/stock_cache.h"
 #include "storage/entry_table.h"
@@ -24,6 +24,9 @@ class Acts {
 
   absl::StatusOr<v1::PerformActResponse> Perform(
       const Caller& caller, const v1::PerformActRequest& request);
+
+  // NotFound if there is none.
+  absl::StatusOr<v1::Act> Get(const Caller& caller, uint64_t id) const;
 
   absl::StatusOr<v1::ListActsResponse> List(
       const Caller& caller, const v1::ListActsRequest& request) const;

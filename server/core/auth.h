@@ -1,40 +1,53 @@
 #ifndef TUNEBANK_SERVER_CORE_AUTH_H_
 #define TUNEBANK_SERVER_CORE_AUTH_H_
 
+#include <atomic>
+#include <memory>
 #include <string>
-#include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "server/core/caller.h"
+#include "storage/records.pb.h"
 
 namespace tunebank {
 
-// Someone who has been let in.
-struct Caller {
-  // PermissionDenied for a reader.
-  absl::Status CheckMayWrite() const;
-
-  std::string name_space;
-  bool may_write = false;
-  std::string job;  // As the client names it, for statistics. May be empty.
+struct AccessOptions {
+  std::string token;  // The server's own: an admin's, in every namespace.
+  // What one who sends no token may do, and where.
+  v1::Role anonymous_role = v1::ROLE_NONE;
+  std::vector<std::string> anonymous_namespaces = {"default"};
 };
 
-// Decides who gets in, for every door. Immutable, so thread-safe.
+// Makes a new token's id, secret and hash. Returns the secret.
+std::string MintToken(TokenRecord& record);
+
+// Decides who gets in, for every door. Thread-safe. Errors are Unauthenticated
+// for a bad token or pass, InvalidArgument for a bad namespace, and
+// PermissionDenied for one that is not the token's.
 class Gatekeeper {
  public:
   // A pass stands in for the token where the token must not go: in a link or a
-  // cookie. It opens the web pages of one namespace, until it expires.
+  // cookie. It opens the web pages of one namespace, until it or its token
+  // expires.
   enum class Pass { kLink, kSession };
   static absl::Duration LifetimeOf(Pass kind);
 
-  explicit Gatekeeper(std::string token);
+  explicit Gatekeeper(const AccessOptions& options);
 
-  // A second token, which only reads. It follows from the first.
-  const std::string& read_token() const { return read_token_; }
+  // These are all the tokens from now on, but the server's own. Callers who use
+  // another fail their next check.
+  void SetTokens(const std::vector<TokenRecord>& records);
 
-  // `authorization` is "Bearer TOKEN"; an empty `name_space` is the default.
-  // Unauthenticated for a bad token, InvalidArgument for a bad namespace.
+  // While it is, nobody may store.
+  void set_store_is_full(bool full) { store_is_full_ = full; }
+  bool store_is_full() const { return store_is_full_; }
+
+  // `authorization` is "Bearer TOKEN", or empty.
   absl::StatusOr<Caller> Admit(absl::string_view authorization,
                                absl::string_view name_space) const;
 
@@ -42,10 +55,11 @@ class Gatekeeper {
   absl::StatusOr<Caller> AdmitToken(absl::string_view token,
                                     absl::string_view name_space) const;
 
+  // A token that reads what the caller's does, and ends with it.
+  std::string ReadTokenOf(const Caller& caller) const;
+
   // The result is safe in a URL and in a cookie.
   std::string IssuePass(Pass kind, const Caller& caller, absl::Time now) const;
-
-  // Unauthenticated if the pass is forged, of another kind, or expired.
   absl::StatusOr<Caller> AdmitPass(Pass kind, absl::string_view pass,
                                    absl::Time now) const;
 
@@ -54,11 +68,21 @@ class Gatekeeper {
   bool IsFormSeal(absl::string_view seal, absl::string_view session) const;
 
  private:
+  std::shared_ptr<const Grant> Find(absl::string_view id) const;
+  absl::StatusOr<Caller> LetIn(std::shared_ptr<const Grant> grant,
+                               bool only_reads,
+                               absl::string_view name_space) const;
+  std::string ReadTokenOf(const Grant& grant) const;
   std::string Sign(Pass kind, absl::string_view claims) const;
   std::string Mac(absl::string_view message) const;
 
-  const std::string token_;
-  const std::string read_token_;
+  const std::string key_;
+  std::shared_ptr<const Grant> own_;
+  std::shared_ptr<const Grant> anonymous_;  // May be null.
+  std::atomic<bool> store_is_full_ = false;
+  mutable absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, std::shared_ptr<const Grant>> grants_
+      ABSL_GUARDED_BY(mutex_);  // By id.
 };
 
 }  // namespace tunebank

@@ -1,6 +1,7 @@
 #ifndef TUNEBANK_SERVER_CORE_BANK_H_
 #define TUNEBANK_SERVER_CORE_BANK_H_
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -14,7 +15,9 @@
 #include "server/core/debug_rules.h"
 #include "server/core/leases.h"
 #include "server/core/results.h"
+#include "server/core/retention.h"
 #include "server/core/stock_cache.h"
+#include "server/core/tokens.h"
 #include "server/core/trace_uploads.h"
 #include "server/core/traces.h"
 #include "server/core/usage.h"
@@ -27,15 +30,18 @@ namespace tunebank {
 // The whole core over one engine: all that a door talks to. Thread-safe.
 struct Bank {
   // The hot caches share `cache_bytes`.
-  Bank(std::unique_ptr<Engine> opened, std::string token, size_t cache_bytes)
-      : gatekeeper(std::move(token)),
+  Bank(std::unique_ptr<Engine> opened, const AccessOptions& access,
+       const Budgets& budgets, size_t cache_bytes)
+      : gatekeeper(access),
         engine(std::move(opened)),
+        tokens(*engine, gatekeeper),
         demand(*engine),
         usage(*engine, demand),
         entries(*engine, cache_bytes / 8 * 3),
         aliases(*engine, entries, cache_bytes / 8),
         results(*engine, entries, aliases, usage),
-        stock(*engine, aliases, usage, cache_bytes / 8),
+        blobs(*engine, cache_bytes / 8),
+        stock(aliases, blobs, usage),
         debug_rules(*engine),
         leases(entries, debug_rules),
         bundles(*engine, cache_bytes / 8 * 3),
@@ -43,15 +49,19 @@ struct Bank {
         trace_uploads(*engine, entries, aliases, live_traces),
         catalog(*engine, entries, live_traces),
         acts(*engine, entries, stock, live_traces),
-        wanted(entries, usage, demand) {}
+        wanted(entries, usage, demand),
+        retention(budgets, *engine, blobs, acts, live_traces) {}
 
-  const Gatekeeper gatekeeper;
+  std::atomic<bool> ready = false;  // Whether to send it clients.
+  Gatekeeper gatekeeper;
   const std::unique_ptr<Engine> engine;
+  Tokens tokens;
   Demand demand;
   Usage usage;
   EntryTable entries;
   Aliases aliases;
   Results results;
+  BlobTable blobs;
   StockCache stock;
   DebugRules debug_rules;
   Leases leases;
@@ -62,6 +72,7 @@ struct Bank {
   Catalog catalog;
   Acts acts;
   Wanted wanted;
+  Retention retention;
 };
 
 }  // namespace tunebank

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "proto/result_set.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "storage/engine/engine.h"
 #include "storage/records.pb.h"
 

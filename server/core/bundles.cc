@@ -99,6 +99,7 @@ absl::Status Bundles::Pull(const Caller& caller, const v1::BundleRef& ref,
   for (const std::string& id : manifest.trace_ids()) {
     ASSIGN_OR_RETURN(const TraceRecord trace,
                      TraceTable(caller.name_space).Get(bundle.snapshot(), id));
+    if (trace.info().state() == v1::TRACE_EXPIRED) continue;
     part.set_trace(trace.info().name());
     RETURN_IF_ERROR(send(message));
     RETURN_IF_ERROR(send_text(trace.text()));

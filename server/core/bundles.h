@@ -7,8 +7,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "server/core/auth.h"
 #include "server/core/bundle_reader.h"
+#include "server/core/caller.h"
 #include "server/core/message_source.h"
 #include "storage/engine/engine.h"
 #include "storage/engine/key_locks.h"

@@ -14,6 +14,7 @@
 #include "server/core/trace_links.h"
 #include "storage/link_table.h"
 #include "storage/trace_table.h"
+#include "util/hash.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -40,9 +41,12 @@ void KeepFirstOfEach(TraceList& traces) {
                traces.end());
 }
 
-bool IsWonBy(const std::string& bundle, const EntryRecord& entry) {
-  return bundle.empty() || (WinnerOf(entry) != nullptr &&
-                            WinnerOf(entry)->origin().bundle() == bundle);
+bool IsWonBy(const v1::BundleRef& bundle, const EntryRecord& entry) {
+  if (bundle.name().empty()) return true;
+  const v1::Submission* winner = WinnerOf(entry);
+  return winner != nullptr && winner->origin().bundle() == bundle.name() &&
+         (bundle.version() == 0 ||
+          winner->origin().bundle_version() == bundle.version());
 }
 
 // Lists from the index of findings, which is far smaller than the entries.
@@ -94,8 +98,8 @@ absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
                    EntryFilter::Create(request.filter()));
   ASSIGN_OR_RETURN(
       Pager pager,
-      Pager::Create(request.page(),
-                    request.filter().SerializeAsString() + request.bundle()));
+      Pager::Create(request.page(), request.filter().SerializeAsString() +
+                                        request.bundle().SerializeAsString()));
   v1::ListEntriesResponse response;
   const auto list = [&](absl::string_view position, const KeyParts& key,
                         EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
@@ -111,7 +115,7 @@ absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
     return true;
   };
   std::vector<std::string> terms = filter.Terms();
-  terms.push_back(BundleTerm(request.bundle()));
+  terms.push_back(BundleTerm(request.bundle().name()));
   if (!request.filter().text().empty()) entries_.ExpectSearches();
   const v1::FindingKind finding = request.filter().finding();
   RETURN_IF_ERROR(
@@ -137,6 +141,38 @@ absl::StatusOr<std::vector<v1::Entry>> Catalog::ListOnEveryArch(
         return true;
       }));
   return found;
+}
+
+absl::StatusOr<std::set<std::string>> Catalog::SampleTimedShapes(
+    const Caller& caller, const KeyParts& kernel) const {
+  constexpr size_t kSampleSize = 2000;
+  constexpr int kKeysExamined = 100'000;
+  std::set<std::string> sample;
+  uint64_t mask =
+      0;  // A shape is in the sample if its hash has none of these bits.
+  const auto is_left_out = [&mask](absl::string_view signature) {
+    return (StableHash(signature) & mask) != 0;
+  };
+  int examined = 0;
+  RETURN_IF_ERROR(entries_.Scan(
+      caller.name_space,
+      absl::StrCat(kernel.producer, kSeparator, kernel.kernel, kSeparator), "",
+      [&](absl::string_view /*position*/, const KeyParts& key,
+          EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
+        if (is_left_out(key.signature)) return ++examined < kKeysExamined;
+        ASSIGN_OR_RETURN(const KeyRecord record, load());
+        for (const EntryRecord& entry : record.entries()) {
+          if (WinnerOf(entry) != nullptr &&
+              WinnerOf(entry)->measurement().time_us() > 0)
+            sample.emplace(key.signature);
+        }
+        if (sample.size() > kSampleSize) {
+          mask = 2 * mask + 1;
+          std::erase_if(sample, is_left_out);
+        }
+        return ++examined < kKeysExamined;
+      }));
+  return sample;
 }
 
 absl::StatusOr<v1::GetEntriesResponse> Catalog::GetEntries(

@@ -1,10 +1,11 @@
 #ifndef TUNEBANK_SERVER_CORE_CATALOG_H_
 #define TUNEBANK_SERVER_CORE_CATALOG_H_
 
+#include <set>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/live_traces.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"
@@ -31,6 +32,11 @@ class Catalog {
   // arch.
   absl::StatusOr<std::vector<v1::Entry>> ListOnEveryArch(
       const Caller& caller, const KeyParts& key) const;
+
+  // Up to 2,000 signatures that have a timed winner, spread over the first
+  // 100,000 keys of a canonical producer and kernel.
+  absl::StatusOr<std::set<std::string>> SampleTimedShapes(
+      const Caller& caller, const KeyParts& kernel) const;
 
   absl::StatusOr<v1::GetEntriesResponse> GetEntries(
       const Caller& caller, const v1::GetEntriesRequest& request) const;

@@ -66,12 +66,14 @@ bool FitsPattern(const std::string& pattern, const std::string& text) {
 
 }  // namespace
 
-absl::StatusOr<v1::DebugRule> DebugRules::Add(
+absl::StatusOr<v1::DebugRule> DebugRules::Draft(
     const Caller& caller, const v1::AddDebugRuleRequest& request,
     absl::Time now) {
+  RETURN_IF_ERROR(caller.Check(v1::ROLE_ADMIN));
   v1::DebugRule rule = request.rule();
   rule.DiscardUnknownFields();
   RETURN_IF_ERROR(CheckRule(rule));
+  rule.set_writer(caller.Signed(rule.writer()));
   ASSIGN_OR_RETURN(*rule.mutable_arch(), CanonicalArchIfAny(rule.arch()));
   if (request.lifetime_seconds() == 0 ||
       request.lifetime_seconds() > limits::kDebugRuleSeconds) {
@@ -79,6 +81,13 @@ absl::StatusOr<v1::DebugRule> DebugRules::Add(
   }
   rule.set_expiry_unix_seconds(absl::ToUnixSeconds(now) +
                                request.lifetime_seconds());
+  return rule;
+}
+
+absl::StatusOr<v1::DebugRule> DebugRules::Add(
+    const Caller& caller, const v1::AddDebugRuleRequest& request,
+    absl::Time now) {
+  ASSIGN_OR_RETURN(const v1::DebugRule rule, Draft(caller, request, now));
   RETURN_IF_ERROR(Edit(caller, now, [&](v1::DebugRules& rules) {
     Extract(rules,
             [&](const v1::DebugRule& each) { return each.id() == rule.id(); });
@@ -127,7 +136,7 @@ absl::StatusOr<v1::DebugRules> DebugRules::List(
 absl::Status DebugRules::Edit(
     const Caller& caller, absl::Time now,
     absl::FunctionRef<absl::Status(v1::DebugRules&)> edit) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
+  RETURN_IF_ERROR(caller.Check(v1::ROLE_ADMIN));
   const std::string key = TablePrefix(Table::kDebugRules, caller.name_space);
   return engine_.Transact({key}, [&](const Reader& reader, Batch& batch) {
     ASSIGN_OR_RETURN(v1::DebugRules rules,

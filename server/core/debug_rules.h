@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "storage/engine/engine.h"
 #include "tunebank/v1/trace.pb.h"
 
@@ -15,6 +15,11 @@ class DebugRules {
  public:
   // `engine` must outlive this.
   explicit DebugRules(Engine& engine) : engine_(engine) {}
+
+  // The rule that Add would store, or its error.
+  static absl::StatusOr<v1::DebugRule> Draft(
+      const Caller& caller, const v1::AddDebugRuleRequest& request,
+      absl::Time now);
 
   absl::StatusOr<v1::DebugRule> Add(const Caller& caller,
                                     const v1::AddDebugRuleRequest& request,

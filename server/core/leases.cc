@@ -36,7 +36,8 @@ absl::StatusOr<v1::LeaseResponse> Leases::Handle(
 
   // In this order, so that a result stored just before a release is seen. One
   // who cannot store a result must not make others wait for it.
-  const bool granted = Acquire(entry, request.holder(), caller.may_write, now);
+  const bool granted =
+      Acquire(entry, request.holder(), caller.CheckMayStore().ok(), now);
   RETURN_IF_ERROR(entries_.FindWinners(
       caller.name_space, {selector.key().encoded()},
       [&](size_t /*index*/, absl::Span<const Offer> winners) {

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/debug_rules.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"

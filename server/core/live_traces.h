@@ -29,6 +29,10 @@ class LiveTraces {
     return ids_.contains(id);
   }
 
+  bool IsBeingWritten(const v1::TraceInfo& trace) const {
+    return trace.state() == v1::TRACE_LIVE && Contains(trace.id());
+  }
+
   // Marks a live trace as cut if nobody is writing it.
   void Settle(v1::TraceInfo& trace) const {
     if (trace.state() == v1::TRACE_LIVE && !Contains(trace.id()))

@@ -92,6 +92,7 @@ struct NearKey {
   double signature_distance;
   std::string key;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm.
   auto operator<=>(const NearKey&) const = default;
 };
 

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "proto/match.h"
 #include "proto/selector.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/advice.pb.h"
 

@@ -86,7 +86,7 @@ struct Targets {
             (origin.bundle() == name && origin.bundle_version() >= first &&
              origin.bundle_version() <= last)) &&
            (revocation.writer().empty() ||
-            origin.writer() == revocation.writer()) &&
+            IsWrittenBy(origin.writer(), revocation.writer())) &&
            origin.unix_seconds() >= revocation.since_unix_seconds();
   }
   bool HasConfig(const v1::Measurement& measurement) const {

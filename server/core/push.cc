@@ -202,14 +202,15 @@ class BundleCommit {
 absl::StatusOr<v1::PushBundleResponse> PushBundle(
     Engine& engine, EntryTable& entries, Aliases& aliases, const Caller& caller,
     MessageSource<v1::PushBundleRequest> next) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
+  RETURN_IF_ERROR(caller.CheckMayStore());
   v1::PushBundleRequest first;
   if (!next(first) || !first.has_header()) {
     return BadInput("an upload starts with its header");
   }
   const Header& header = first.header();
   RETURN_IF_ERROR(CheckHeader(header));
-  ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(header.options()));
+  ASSIGN_OR_RETURN(const v1::Origin origin,
+                   MakeOrigin(caller, header.options()));
   Upload upload(engine);
   ASSIGN_OR_RETURN(
       StagedBundle staged,

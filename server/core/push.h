@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/core/aliases.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/message_source.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"

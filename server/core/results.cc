@@ -112,8 +112,9 @@ absl::StatusOr<v1::LookupResponse> Results::Lookup(
 
 absl::StatusOr<v1::PutResponse> Results::Put(const Caller& caller,
                                              const v1::PutRequest& request) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
-  ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(request.options()));
+  RETURN_IF_ERROR(caller.CheckMayStore());
+  ASSIGN_OR_RETURN(const v1::Origin origin,
+                   MakeOrigin(caller, request.options()));
   if (request.has_alias()) RETURN_IF_ERROR(CheckAlias(request.alias()));
   if (request.has_alias() && !request.has_key()) {
     RETURN_IF_ERROR(

@@ -4,7 +4,7 @@
 #include "absl/status/statusor.h"
 #include "proto/selector.h"
 #include "server/core/aliases.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/usage.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"

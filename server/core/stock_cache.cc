@@ -98,13 +98,13 @@ absl::StatusOr<StockCache::Value> StockCache::Get(const Caller& caller,
 
 absl::Status StockCache::Set(const Caller& caller, absl::string_view key,
                              absl::string_view value) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
+  RETURN_IF_ERROR(caller.CheckMayStore());
   RETURN_IF_ERROR(CheckStockKey(key));
   if (const std::optional<v1::Alias> alias = AliasOfKey(key)) {
     RETURN_IF_ERROR(CheckInductorConfig(value));
     v1::WriteOptions options;
     options.set_writer("Redis door");
-    ASSIGN_OR_RETURN(v1::Origin origin, MakeOrigin(options));
+    ASSIGN_OR_RETURN(v1::Origin origin, MakeOrigin(caller, options));
     v1::Measurement measurement;
     measurement.set_tuning_seconds(TuningSeconds(value));
     measurement.set_config(value.data(), value.size());
@@ -119,7 +119,7 @@ absl::Status StockCache::Set(const Caller& caller, absl::string_view key,
 
 absl::StatusOr<bool> StockCache::Delete(const Caller& caller,
                                         absl::string_view key) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
+  RETURN_IF_ERROR(caller.Check(v1::ROLE_WRITE));
   RETURN_IF_ERROR(CheckStockKey(key));
   const std::optional<v1::Alias> alias = AliasOfKey(key);
   return alias.has_value() ? aliases_.Delete(caller, *alias)

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "server/core/aliases.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/usage.h"
 #include "storage/blob_table.h"
 
@@ -27,8 +27,8 @@ class StockCache {
   using Value = std::shared_ptr<const std::optional<std::string>>;
 
   // All three must outlive this.
-  StockCache(Engine& engine, Aliases& aliases, Usage& usage, size_t cache_bytes)
-      : aliases_(aliases), usage_(usage), blobs_(engine, cache_bytes) {}
+  StockCache(Aliases& aliases, BlobTable& blobs, Usage& usage)
+      : aliases_(aliases), usage_(usage), blobs_(blobs) {}
 
   absl::StatusOr<Value> Get(const Caller& caller, absl::string_view key);
 
@@ -47,7 +47,7 @@ class StockCache {
  private:
   Aliases& aliases_;
   Usage& usage_;
-  BlobTable blobs_;
+  BlobTable& blobs_;
 };
 
 }  // namespace tunebank

@@ -2,7 +2,7 @@
 #define TUNEBANK_SERVER_CORE_SUGGEST_H_
 
 #include "absl/status/statusor.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/advice.pb.h"
 

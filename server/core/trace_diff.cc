@@ -77,9 +77,9 @@ absl::StatusOr<v1::TraceDiff> DiffTraces(const Engine& engine,
   const std::unique_ptr<Reader> snapshot = engine.NewSnapshot();
   const TraceTable table(caller.name_space);
   ASSIGN_OR_RETURN(const TraceRecord old_trace,
-                   table.Get(*snapshot, request.old_id()));
+                   table.GetWithText(*snapshot, request.old_id()));
   ASSIGN_OR_RETURN(const TraceRecord new_trace,
-                   table.Get(*snapshot, request.new_id()));
+                   table.GetWithText(*snapshot, request.new_id()));
   auto hashing = std::async(std::launch::async,
                             [&] { return HashLines(*snapshot, new_trace); });
   ASSIGN_OR_RETURN(const std::vector<uint64_t> old_lines,

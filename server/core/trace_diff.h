@@ -2,7 +2,7 @@
 #define TUNEBANK_SERVER_CORE_TRACE_DIFF_H_
 
 #include "absl/status/statusor.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "storage/engine/engine.h"
 #include "tunebank/v1/trace.pb.h"
 

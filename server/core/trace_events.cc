@@ -106,8 +106,9 @@ absl::Status ReadEvents(const Engine& engine, const Caller& caller,
                         const v1::ReadEventsRequest& request,
                         ReplySink<v1::TraceLines> send) {
   const std::unique_ptr<Reader> snapshot = engine.NewSnapshot();
-  ASSIGN_OR_RETURN(const TraceRecord trace,
-                   TraceTable(caller.name_space).Get(*snapshot, request.id()));
+  ASSIGN_OR_RETURN(
+      const TraceRecord trace,
+      TraceTable(caller.name_space).GetWithText(*snapshot, request.id()));
   const uint64_t context = std::min(request.skip(), kContextLines);
   TextRange range = {.unit = TextRange::Unit::kLines,
                      .skip = request.skip() - context};

@@ -6,7 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/message_source.h"
 #include "storage/engine/engine.h"
 #include "tunebank/v1/trace.pb.h"

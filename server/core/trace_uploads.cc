@@ -21,10 +21,10 @@ using TraceHeader = v1::AddTraceRequest::Header;
 
 // The entry that owns a trace, if any. Sets what the header says of the trace.
 absl::StatusOr<std::optional<Selector>> ReadTraceHeader(
-    const TraceHeader& header, v1::TraceInfo& info) {
+    const Caller& caller, const TraceHeader& header, v1::TraceInfo& info) {
   v1::WriteOptions options;
   options.set_writer(header.writer());
-  ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(options));
+  ASSIGN_OR_RETURN(const v1::Origin origin, MakeOrigin(caller, options));
   ASSIGN_OR_RETURN(info, NewTraceInfo(header.name(), origin));
   if (std::cmp_greater(header.switches_size(), limits::kDebugSwitches)) {
     return BadInput("a trace may have ", limits::kDebugSwitches,
@@ -100,7 +100,7 @@ class TraceCommitter {
       table.Add({&trace.record, 1}, batch);
     }
     for (const uint32_t chunk : trace.obsolete_chunks)
-      upload_.DeleteChunk(chunk, batch);
+      DeleteChunk(upload_.id(), chunk, batch);
     if (owner_.has_value())
       LinkOwnTrace(caller_.name_space, *owner_, trace, batch);
   }
@@ -117,14 +117,14 @@ class TraceCommitter {
 
 absl::StatusOr<v1::TraceInfo> TraceUploads::Add(
     const Caller& caller, MessageSource<v1::AddTraceRequest> next) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
+  RETURN_IF_ERROR(caller.CheckMayStore());
   v1::AddTraceRequest request;
   if (!next(request) || !request.has_header())
     return BadInput("an upload starts with its header");
   const TraceHeader header = request.header();
   v1::TraceInfo info;
   ASSIGN_OR_RETURN(std::optional<Selector> owner,
-                   ReadTraceHeader(header, info));
+                   ReadTraceHeader(caller, header, info));
   TraceCommitter committer(engine_, entries_, caller, std::move(owner));
   TraceWriter writer(committer.upload(), info,
                      header.keep_secrets() ? Secrets::kKeep : Secrets::kMask);

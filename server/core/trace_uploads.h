@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/core/aliases.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/live_traces.h"
 #include "server/core/message_source.h"
 #include "storage/entry_table.h"

@@ -39,8 +39,9 @@ absl::Status Traces::Read(const Caller& caller,
                           const v1::ReadTraceRequest& request,
                           ByteSink sink) const {
   const std::unique_ptr<Reader> snapshot = engine_.NewSnapshot();
-  ASSIGN_OR_RETURN(const TraceRecord trace,
-                   TraceTable(caller.name_space).Get(*snapshot, request.id()));
+  ASSIGN_OR_RETURN(
+      const TraceRecord trace,
+      TraceTable(caller.name_space).GetWithText(*snapshot, request.id()));
   return ReadText(*snapshot, trace.upload(), trace.text(), RangeOf(request),
                   sink);
 }

@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/live_traces.h"
 #include "storage/engine/engine.h"
 #include "tunebank/v1/service.pb.h"

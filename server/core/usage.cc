@@ -164,9 +164,18 @@ void Usage::Drain() {
   draining_.outcomes.clear();
 }
 
+LookupTally Usage::Total() {
+  Drain();
+  const absl::MutexLock lock(&tally_mutex_);
+  LookupTally total;
+  for (const auto& each : by_namespace_) total.Add(each.second.total);
+  return total;
+}
+
 absl::StatusOr<v1::Stats> Usage::GetStats(const Caller& caller) {
   ASSIGN_OR_RETURN(v1::Stats stats, ReadCounters(reader_, caller.name_space));
-  stats.set_redis_refusals(refusals_);
+  if (caller.CheckEverywhere(v1::ROLE_READ).ok())
+    stats.set_redis_refusals(refusals_);
   Drain();
   const absl::MutexLock lock(&tally_mutex_);
   const auto found = by_namespace_.find(caller.name_space);

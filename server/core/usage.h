@@ -15,7 +15,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "proto/packed_lookup.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/demand.h"
 #include "server/core/lookup_tally.h"
 #include "storage/engine/engine.h"
@@ -44,6 +44,11 @@ class Usage {
 
   // For a Redis command that was answered with nil. Returns the count so far.
   uint64_t CountRefusal() { return ++refusals_; }
+
+  uint64_t refusals() const { return refusals_; }
+
+  // Of all namespaces.
+  LookupTally Total();
 
   // These counts, with the totals of what the caller's namespace holds.
   absl::StatusOr<v1::Stats> GetStats(const Caller& caller);

@@ -44,7 +44,8 @@ absl::Status Wanted::List(const Caller& caller,
 
 absl::StatusOr<v1::EditWantedResponse> Wanted::Edit(
     const Caller& caller, const v1::EditWantedRequest& request) {
-  RETURN_IF_ERROR(caller.CheckMayWrite());
+  RETURN_IF_ERROR(request.has_forget() ? caller.Check(v1::ROLE_ADMIN)
+                                       : caller.CheckMayStore());
   std::vector<Selector> selectors;
   for (const v1::Wanted& wanted : request.add()) {
     absl::StatusOr<Selector> selector =

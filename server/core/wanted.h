@@ -2,7 +2,7 @@
 #define TUNEBANK_SERVER_CORE_WANTED_H_
 
 #include "absl/status/statusor.h"
-#include "server/core/auth.h"
+#include "server/core/caller.h"
 #include "server/core/demand.h"
 #include "server/core/message_source.h"
 #include "server/core/usage.h"

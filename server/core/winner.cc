@@ -287,7 +287,8 @@ std::string WhyItLost(const EntryRecord& entry, int place) {
 
 }  // namespace
 
-absl::StatusOr<v1::Origin> MakeOrigin(const v1::WriteOptions& options) {
+absl::StatusOr<v1::Origin> MakeOrigin(const Caller& caller,
+                                      const v1::WriteOptions& options) {
   RETURN_IF_ERROR(CheckLine("id", options.id(), limits::kNameBytes));
   RETURN_IF_ERROR(CheckLine("writer", options.writer(), limits::kLabelBytes));
   if (!v1::Mode_IsValid(options.mode())) {
@@ -296,7 +297,7 @@ absl::StatusOr<v1::Origin> MakeOrigin(const v1::WriteOptions& options) {
   v1::Origin origin;
   origin.set_id(options.id());
   origin.set_mode(options.mode());
-  origin.set_writer(options.writer());
+  origin.set_writer(caller.Signed(options.writer()));
   origin.set_unix_seconds(absl::ToUnixSeconds(absl::Now()));
   return origin;
 }

@@ -11,13 +11,15 @@
 #include "absl/status/statusor.h"
 #include "proto/environment.h"
 #include "proto/result_set.h"
+#include "server/core/caller.h"
 #include "storage/records.pb.h"
 #include "tunebank/v1/service.pb.h"
 
 namespace tunebank {
 
 // The origin of a write that is made now. InvalidArgument for bad options.
-absl::StatusOr<v1::Origin> MakeOrigin(const v1::WriteOptions& options);
+absl::StatusOr<v1::Origin> MakeOrigin(const Caller& caller,
+                                      const v1::WriteOptions& options);
 
 // The entry for `environment`, which is made if it is new. A record's entries
 // are sorted by Environment::id.

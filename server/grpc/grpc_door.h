@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "server/core/bank.h"
 #include "server/door.h"
+#include "server/metrics.h"
 #include "util/address.h"
 
 namespace tunebank {
@@ -16,10 +17,11 @@ struct OtherDoors {
   Address web;
 };
 
-// Serves service.proto, gRPC health and reflection. `bank` must outlive the
-// door. Unavailable if it cannot listen.
-absl::StatusOr<std::unique_ptr<Door>> OpenGrpcDoor(Bank& bank, Address address,
-                                                   OtherDoors doors);
+// Serves service.proto, gRPC health and reflection. `bank` and `metrics` must
+// outlive the door. Unavailable if it cannot listen.
+absl::StatusOr<std::unique_ptr<Door>> OpenGrpcDoor(Bank& bank, Metrics& metrics,
+                                                   const Listener& listener,
+                                                   const OtherDoors& doors);
 
 }  // namespace tunebank
 

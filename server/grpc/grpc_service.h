@@ -3,7 +3,6 @@
 
 #include <memory>
 
-#include "server/core/bank.h"
 #include "server/grpc/grpc_door.h"
 
 namespace grpc {
@@ -12,9 +11,10 @@ class Service;
 
 namespace tunebank {
 
-// The handlers of service.proto. Each admits its caller and hands the request
-// to `bank`, which must outlive the service.
-std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, OtherDoors doors);
+// The methods of service.proto, and the standard health check. `bank` and
+// `metrics` must outlive it.
+std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, Metrics& metrics,
+                                              const OtherDoors& doors);
 
 }  // namespace tunebank
 

@@ -6,14 +6,15 @@
 #include "absl/status/statusor.h"
 #include "server/core/bank.h"
 #include "server/door.h"
-#include "util/address.h"
+#include "server/metrics.h"
 
 namespace tunebank {
 
-// Serves the part of Redis that PyTorch uses. `bank` must outlive the door.
-// Unavailable if it cannot listen.
+// Serves stock PyTorch's Redis client. `bank` and `metrics` must outlive the
+// door. Unavailable if it cannot listen.
 absl::StatusOr<std::unique_ptr<Door>> OpenRedisDoor(Bank& bank,
-                                                    const Address& address);
+                                                    Metrics& metrics,
+                                                    const Listener& listener);
 
 }  // namespace tunebank
 

@@ -19,6 +19,16 @@ constexpr char kRedisVersion[] = "6.0.0";
 
 }  // namespace
 
+RedisSession::RedisSession(Bank& bank)
+    : bank_(bank), caller_(bank.gatekeeper.AdmitToken("", "")) {
+  if (caller_.ok()) {
+    signed_in_namespace_ = caller_->name_space;
+  } else {
+    caller_ = absl::UnauthenticatedError(
+        "no token was sent; it is the URL's password");
+  }
+}
+
 bool RedisSession::IsWrite(Words command) {
   return absl::EqualsIgnoreCase(command.front(), "SET") ||
          absl::EqualsIgnoreCase(command.front(), "DEL");
@@ -48,6 +58,10 @@ void RedisSession::Execute(Words command) {
       {"DEL", 1, SIZE_MAX, true, &RedisSession::Delete},
       {"INFO", 0, SIZE_MAX, true, &RedisSession::Info},
   };
+  if (caller_.ok()) {
+    if (absl::Status status = caller_->Check(v1::ROLE_READ); !status.ok())
+      caller_ = std::move(status);
+  }
   const Words arguments = command.subspan(1);
   for (const Handler& handler : kHandlers) {
     if (!absl::EqualsIgnoreCase(command.front(), handler.name)) continue;
@@ -69,8 +83,9 @@ void RedisSession::NoteRefusal(absl::string_view what,
                                const absl::Status& why) {
   const uint64_t count = bank_.usage.CountRefusal();
   if (count > 100 && count % 1000 != 0) return;
-  LogWarning(absl::StrCat("Redis refusal ", count, ", of ", what, ": ",
-                          why.message()));
+  LogWarning(
+      "Redis refusal",
+      {{"count", absl::StrCat(count)}, {"of", what}, {"cause", why.message()}});
 }
 
 void RedisSession::Auth(Words arguments) {
@@ -189,9 +204,10 @@ void RedisSession::Select(Words arguments) {
   if (!absl::SimpleAtoi(arguments.front(), &database)) {
     return Fail(BadInput("DB index is out of range"));
   }
-  caller_->name_space = database == 0
-                            ? signed_in_namespace_
-                            : absl::StrCat(signed_in_namespace_, "/", database);
+  const absl::Status status = caller_->Enter(
+      database == 0 ? signed_in_namespace_
+                    : absl::StrCat(signed_in_namespace_, "/", database));
+  if (!status.ok()) return Fail(status);
   reply_.Simple("OK");
 }
 

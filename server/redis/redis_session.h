@@ -21,7 +21,7 @@ class RedisSession {
   using Words = absl::Span<const absl::string_view>;
 
   // `bank` must outlive the session.
-  explicit RedisSession(Bank& bank) : bank_(bank) {}
+  explicit RedisSession(Bank& bank);
 
   // Whether a command may wait for the disk.
   static bool IsWrite(Words command);
@@ -61,8 +61,7 @@ class RedisSession {
 
   Bank& bank_;
   RespWriter reply_;
-  absl::StatusOr<Caller> caller_ =
-      absl::UnauthenticatedError("no token was sent; it is the URL's password");
+  absl::StatusOr<Caller> caller_;
   std::string signed_in_namespace_;
   bool closing_ = false;
 };

@@ -84,9 +84,9 @@ absl::StatusOr<bool> RespReader::ReadBulkString() {
   const size_t room =
       limits::kMessageBytes - std::min(offset_, limits::kMessageBytes);
   ASSIGN_OR_RETURN(const size_t size, ParseLength(line, '$', room));
-  if (!trusted_ && offset_ > 4 * kRespLineBytes)
+  if (!trusted_ && offset_ > kRespLineBytes)
     return BadInput("the command is past its size limit");
-  if (!trusted_ && size > kRespLineBytes) {
+  if (!trusted_ && size > kRespLineBytes / 4) {
     const size_t arrived = std::min(size + 2, Command().size() - offset_);
     buffer_.erase(start_ + offset_, arrived);
     to_discard_ = size + 2 - arrived;

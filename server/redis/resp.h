@@ -25,6 +25,11 @@ class RespReader {
   // as empty, since its commands will be refused anyway.
   void set_trusted(bool trusted) { trusted_ = trusted; }
 
+  // Whether no part of a command has been read.
+  bool is_between_commands() const {
+    return start_ == buffer_.size() && to_discard_ == 0;
+  }
+
   // Fills `words` with the next command, and returns false if it is not all
   // here yet. The words are valid until Append. InvalidArgument, after which
   // the stream is lost, if the bytes are malformed or past a limit.

@@ -42,13 +42,9 @@ Json VersionViews(
     Json view = BundleView(version);
     const bool stands = IsStanding(version);
     view["is_this"] = version.version() == shown;
-    view["diff"] =
-        version.version() == 1 || version.deleted_by() != 0
-            ? ""
-            : FormatUrlTarget({"/diff",
-                               {{"old", FormatBundleRef(version.name(),
-                                                        version.version() - 1)},
-                                {"new", view["name"]}}});
+    view["diff"] = version.version() == 1 || version.deleted_by() != 0
+                       ? ""
+                       : FormatUrlTarget({"/diff", {{"new", view["name"]}}});
     view["rollback"] =
         stands && has_later
             ? FormatUrlTarget(
@@ -59,20 +55,33 @@ Json VersionViews(
   });
 }
 
+// The last version before `ref` that stands.
+absl::StatusOr<std::string> VersionBefore(const PageRequest& request,
+                                          const v1::BundleRef& ref) {
+  ASSIGN_OR_RETURN(const v1::BundleInfo later,
+                   ResolveBundle(*request.bank.engine, request.caller, ref));
+  ASSIGN_OR_RETURN(const auto versions, VersionsOf(*request.bank.engine,
+                                                   request.caller, ref.name()));
+  for (const v1::BundleInfo& each : versions) {
+    if (each.version() < later.version() && IsStanding(each))
+      return FormatBundleRef(each.name(), each.version());
+  }
+  return absl::NotFoundError("no earlier version stands");
+}
+
 Json DiffRowView(const v1::DiffRow& row) {
   const v1::DiffRow::Result& shown =
       row.has_new_result() ? row.new_result() : row.old_result();
   const auto side = [](const v1::DiffRow::Result& result) {
-    return result.config().empty()
-               ? Json()
-               : Json{{"time", FormatMicros(result.time_us())},
-                      {"config", ShownFields(result.config())}};
+    v1::Measurement measurement;
+    measurement.set_config(result.config());
+    measurement.set_time_us(result.time_us());
+    return measurement;
   };
   Json view = KeyView(shown.key(), shown.environment());
-  view.update({{"kind", NameOf(row.change())},
-               {"change", DescribeChange(row)},
-               {"old", side(row.old_result())},
-               {"new", side(row.new_result())}});
+  view.update(
+      {{"kind", NameOf(row.change())}, {"change", DescribeChange(row)}});
+  view.update(ChangeSides(side(row.old_result()), side(row.new_result())));
   return view;
 }
 
@@ -121,7 +130,7 @@ PageResult BundlePage(const PageRequest& request) {
                 [](const auto& label) {
                   return Json{{"name", label.first}, {"value", label.second}};
                 })},
-       {"search", FormatUrlTarget({"/search", {{"bundle", bundle.name()}}})},
+       {"search", FormatUrlTarget({"/search", {{"bundle", name}}})},
        {"revoke",
         FormatUrlTarget({"/confirm", {{"do", "revoke"}, {"bundle", name}}})},
        {"traces", ViewsOf(traces.traces(), TraceView)},
@@ -134,10 +143,14 @@ PageResult BundlePage(const PageRequest& request) {
 PageResult DiffPage(const PageRequest& request) {
   v1::DiffRequest query;
   query.set_noise_percent(kDefaultNoisePercent);
-  ASSIGN_OR_RETURN(*query.mutable_old_side()->mutable_bundle(),
-                   ParseBundleRef(request["old"]));
   ASSIGN_OR_RETURN(*query.mutable_new_side()->mutable_bundle(),
                    ParseBundleRef(request["new"]));
+  ASSIGN_OR_RETURN(const std::string old,
+                   request["old"].empty()
+                       ? VersionBefore(request, query.new_side().bundle())
+                       : request["old"]);
+  ASSIGN_OR_RETURN(*query.mutable_old_side()->mutable_bundle(),
+                   ParseBundleRef(old));
   v1::DiffRows all;
   RETURN_IF_ERROR(Diff(*request.bank.engine, request.bank.entries,
                        request.caller, query, MergeInto(all)));
@@ -159,8 +172,7 @@ PageResult DiffPage(const PageRequest& request) {
       object[NameOf(change)] = counts[change];
     return JsonResponse(object);
   }
-  return request.Render("diff",
-                        absl::StrCat(request["old"], " to ", request["new"]),
+  return request.Render("diff", absl::StrCat(old, " to ", request["new"]),
                         {{"summary", DescribeChanges(counts)},
                          {"rows", ViewsOf(shown, DiffRowView)},
                          {"pager", request.Pager(next, /*found_any=*/true)}});

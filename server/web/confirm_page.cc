@@ -66,7 +66,11 @@ absl::StatusOr<std::string> ReadAct(const PageRequest& request, v1::Act& act) {
   if (action == "undo") {
     ASSIGN_OR_RETURN(const uint64_t id, request.Number("act"));
     act.set_undo(id);
-    return "/log";
+    ASSIGN_OR_RETURN(const v1::Act undone,
+                     request.bank.acts.Get(request.caller, id));
+    return undone.has_pin()
+               ? EntryLink(undone.pin().key(), undone.pin().environment())
+               : "/log";
   }
   if (action == "pin" || (action == "revoke" && request["bundle"].empty()))
     return ReadConfigAct(request, act);
@@ -83,14 +87,8 @@ absl::StatusOr<std::string> ReadAct(const PageRequest& request, v1::Act& act) {
 }
 
 Json WinnerChangeView(const v1::WinnerChange& change) {
-  const auto side = [](const v1::Measurement& winner) {
-    return winner.config().empty()
-               ? Json()
-               : Json{{"config", ShownFields(winner.config())},
-                      {"time", FormatMicros(winner.time_us())}};
-  };
   Json view = KeyView(change.key(), change.environment());
-  view.update({{"old", side(change.before())}, {"new", side(change.after())}});
+  view.update(ChangeSides(change.before(), change.after()));
   return view;
 }
 
@@ -104,8 +102,17 @@ absl::StatusOr<Proposal> ProposeAct(const PageRequest& request) {
                    request.bank.acts.Perform(request.caller, query));
   const v1::Act& act = effect.act();
   query.set_dry_run(false);
+  std::string what = DescribeAct(act);
+  if (act.has_undo()) {
+    ASSIGN_OR_RETURN(const v1::Act undone,
+                     request.bank.acts.Get(request.caller, act.undo()));
+    absl::StrAppend(
+        &what, ", which was to ", DescribeAct(undone),
+        undone.has_pin() ? ". An older pin, if there is one, holds again" : "");
+  }
   return Proposal{
-      {{"what", DescribeAct(act)},
+      {{"what", what},
+       {"digest", effect.changes_digest()},
        {"detail", absl::StrCat("It touches ",
                                FormatCount(act.entries(), "entry", "entries"),
                                " and changes ",
@@ -134,10 +141,8 @@ std::string DescribeRule(const v1::DebugRule& rule) {
 absl::StatusOr<Proposal> ProposeRule(const PageRequest& request) {
   ASSIGN_OR_RETURN(const std::vector<std::string> switches,
                    ParseSwitches({request["switches"]}));
-  absl::Duration lifetime;
-  if (!absl::ParseDuration(request["for"], &lifetime) ||
-      lifetime <= absl::ZeroDuration())
-    return BadInput(Quoted(request["for"]), " is not a time like 2h");
+  ASSIGN_OR_RETURN(const absl::Duration lifetime,
+                   ParseLifetime(request["for"]));
   v1::AddDebugRuleRequest query;
   query.set_lifetime_seconds(
       std::min<int64_t>(UINT32_MAX, absl::ToInt64Seconds(lifetime)));
@@ -148,6 +153,8 @@ absl::StatusOr<Proposal> ProposeRule(const PageRequest& request) {
   rule.set_kernel(request["kernel"]);
   rule.set_writer(kWebWriter);
   *rule.mutable_switches() = {switches.begin(), switches.end()};
+  RETURN_IF_ERROR(
+      DebugRules::Draft(request.caller, query, absl::Now()).status());
   Variables variables;
   for (const std::string& each : switches)
     RETURN_IF_ERROR(ApplySwitch(each, variables));
@@ -193,7 +200,7 @@ absl::StatusOr<Proposal> ProposeEndingRule(const PageRequest& request) {
 }  // namespace
 
 PageResult ConfirmPage(const PageRequest& request) {
-  RETURN_IF_ERROR(request.caller.CheckMayWrite());
+  RETURN_IF_ERROR(request.caller.Check(v1::ROLE_ADMIN));
   ASSIGN_OR_RETURN(Proposal proposal,
                    request["do"] == "debug-on"    ? ProposeRule(request)
                    : request["do"] == "debug-off" ? ProposeEndingRule(request)

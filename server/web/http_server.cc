@@ -1,12 +1,10 @@
 #include "server/web/http_server.h"
 
-#include <boost/asio/use_awaitable.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
-#include <chrono>
+#include <sstream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "proto/limits.h"
 #include "server/net/tcp_server.h"
@@ -16,13 +14,10 @@ namespace tunebank {
 namespace {
 
 namespace asio = boost::asio;
-namespace beast = boost::beast;
-namespace http = beast::http;
-using asio::use_awaitable;
-using asio::ip::tcp;
+namespace http = boost::beast::http;
+using HttpMessage = http::request<http::string_body>;
 
-constexpr int kThreads = 4;
-constexpr std::chrono::seconds kIdleTime(30);
+constexpr size_t kPageThreads = 32;
 // Room for the longest key, percent-encoded, in the target and the referrer.
 constexpr uint32_t kHeaderBytes = 160 * limits::kKiB;
 constexpr uint32_t kFormBytes = 128 * limits::kKiB;
@@ -33,76 +28,108 @@ HttpResponse PlainError(int status, std::string message) {
           .body = std::move(message)};
 }
 
-HttpResponse Dispatch(const http::request<http::string_body>& message,
-                      const HttpHandler& handler) {
-  const bool is_post = message.method() == http::verb::post;
-  if (!is_post && message.method() != http::verb::get &&
-      message.method() != http::verb::head) {
+// Returns an error's response instead, if there is one.
+std::optional<HttpResponse> Decode(const HttpMessage& message,
+                                   HttpRequest& request) {
+  request.is_post = message.method() == http::verb::post;
+  if (!request.is_post && message.method() != http::verb::get &&
+      message.method() != http::verb::head)
     return PlainError(405, "Only GET, HEAD and POST are served.\n");
-  }
   absl::StatusOr<UrlTarget> target =
       ParseUrlTarget({message.target().data(), message.target().size()});
-  if (!target.ok()) return PlainError(400, "The URL is malformed.\n");
-  HttpRequest request{std::move(target->path), std::move(target->parameters)};
-  if (is_post) {
-    absl::StatusOr<UrlTarget> form = ParseUrlTarget("/?" + message.body());
-    if (!form.ok()) return PlainError(400, "The form is malformed.\n");
-    request.is_post = true;
-    request.form = std::move(form->parameters);
-  }
-  for (const auto& field : message) {
+  absl::StatusOr<UrlTarget> form = ParseUrlTarget("/?" + message.body());
+  if (!target.ok() || !form.ok())
+    return PlainError(400, "The URL or the form is malformed.\n");
+  request.path = std::move(target->path);
+  request.parameters = std::move(target->parameters);
+  request.form = std::move(form->parameters);
+  for (const auto& field : message)
     request.headers[absl::AsciiStrToLower(std::string(field.name_string()))] =
         field.value();
-  }
-  return handler(request);
+  return std::nullopt;
 }
 
-// Returns whether the connection can take another request.
-asio::awaitable<bool> Respond(beast::tcp_stream& stream,
-                              const http::request<http::string_body>& request,
-                              HttpResponse response) {
-  http::response<http::string_body> message;
+std::string HeadOf(const HttpResponse& response, bool keep_alive) {
+  http::response<http::empty_body> message;
   message.result(response.status);
   message.set(http::field::content_type, response.content_type);
   for (const auto& [name, value] : response.headers)
     message.insert(name, value);
-  message.keep_alive(request.keep_alive());
-  message.body() = std::move(response.body);
-  message.prepare_payload();
-  if (response.next_piece) message.chunked(true);
-
-  http::response_serializer<http::string_body> serializer(message);
-  stream.expires_after(kIdleTime);
-  co_await http::async_write_header(stream, serializer, use_awaitable);
-  if (request.method() == http::verb::head) co_return message.keep_alive();
-  if (!response.next_piece) {
-    co_await http::async_write(stream, serializer, use_awaitable);
-    co_return message.keep_alive();
-  }
-  // The last chunk is the empty one.
-  for (bool more = true; more;) {
-    const absl::StatusOr<std::string> piece = response.next_piece();
-    if (!piece.ok()) co_return false;
-    more = !piece->empty();
-    stream.expires_after(kIdleTime);
-    co_await asio::async_write(stream, http::make_chunk(asio::buffer(*piece)),
-                               use_awaitable);
-  }
-  co_return message.keep_alive();
+  message.keep_alive(keep_alive);
+  response.next_piece ? message.chunked(true)
+                      : message.content_length(response.body.size());
+  return (std::ostringstream() << message.base()).str();
 }
 
-// Ends by exception when the peer closes, idles or sends something else.
-asio::awaitable<void> Converse(beast::tcp_stream stream,
-                               const HttpHandler& handler) {
-  beast::flat_buffer buffer;
+// Returns whether all of it was sent.
+asio::awaitable<bool> SendPieces(const HttpResponse& response, Peer& peer) {
+  absl::StatusOr<std::string> piece;
+  const std::function<void()> make_piece = [&] {
+    piece = response.next_piece();
+  };
+  // The last chunk is the empty one.
+  do {
+    co_await peer.RunBlocking(make_piece);
+    if (!piece.ok()) co_return false;
+    const std::string chunk =
+        absl::StrCat(absl::Hex(piece->size()), "\r\n", *piece, "\r\n");
+    peer.CloseIn(limits::kStallTime);
+    co_await peer.Write(chunk);
+  } while (!piece->empty());
+  co_return true;
+}
+
+// Reads one request from `input`, which it fills as needed. Returns an error's
+// response, if there is one.
+asio::awaitable<std::optional<HttpResponse>> Receive(Peer& peer,
+                                                     std::string& input,
+                                                     HttpMessage& message) {
+  http::request_parser<http::string_body> parser;
+  parser.header_limit(kHeaderBytes);
+  parser.body_limit(kFormBytes);
+  parser.eager(true);
+  while (true) {
+    boost::system::error_code error;
+    if (!input.empty()) input.erase(0, parser.put(asio::buffer(input), error));
+    if (error == http::error::header_limit ||
+        error == http::error::body_limit || input.size() > kHeaderBytes)
+      co_return PlainError(413, "The request is past its size limit.\n");
+    if (error && error != http::error::need_more)
+      co_return PlainError(400, "That is not HTTP.\n");
+    if (parser.is_done()) break;
+    const absl::string_view bytes = co_await peer.Read();
+    input.append(bytes.data(), bytes.size());
+  }
+  message = parser.release();
+  co_return std::nullopt;
+}
+
+// Ends by exception when the peer closes or stalls.
+asio::awaitable<void> SpeakHttp(const HttpHandlers& handlers, bool is_secure,
+                                Peer& peer) {
+  std::string input;
   for (bool more = true; more;) {
-    http::request_parser<http::string_body> parser;
-    parser.header_limit(kHeaderBytes);
-    parser.body_limit(kFormBytes);
-    stream.expires_after(kIdleTime);
-    co_await http::async_read(stream, buffer, parser, use_awaitable);
-    more =
-        co_await Respond(stream, parser.get(), Dispatch(parser.get(), handler));
+    peer.CloseIn(limits::kStallTime);
+    HttpMessage message;
+    HttpRequest request = {.is_secure = is_secure};
+    std::optional<HttpResponse> response =
+        co_await Receive(peer, input, message);
+    more = !response.has_value() && message.keep_alive();
+    if (!response.has_value()) response = Decode(message, request);
+    if (!response.has_value()) response = handlers.quick(request);
+    const std::function<void()> handle = [&] {
+      response = handlers.slow(request);
+    };
+    if (!response.has_value()) co_await peer.RunBlocking(handle);
+    if (response->signed_in) peer.NoteSignedIn();
+
+    const bool has_body = message.method() != http::verb::head;
+    const std::string output =
+        HeadOf(*response, more) + (has_body ? response->body : "");
+    peer.CloseIn(limits::kStallTime);
+    co_await peer.Write(output);
+    if (has_body && response->next_piece)
+      more &= co_await SendPieces(*response, peer);
   }
 }
 
@@ -136,12 +163,15 @@ std::string HttpRequest::Cookie(absl::string_view name) const {
   return "";
 }
 
-absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Address& address,
-                                                HttpHandler handler) {
+absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Listener& listener,
+                                                HttpHandlers handlers) {
+  const TcpOptions options = {.workers = kPageThreads,
+                              .max_strangers = limits::kWebStrangers,
+                              .max_connections = limits::kWebConnections};
   return ServeTcp(
-      address, kThreads, [handler = std::move(handler)](tcp::socket socket) {
-        return Converse(beast::tcp_stream(std::move(socket)), handler);
-      });
+      listener, options,
+      [handlers = std::move(handlers), is_secure = listener.tls.enabled()](
+          Peer& peer) { return SpeakHttp(handlers, is_secure, peer); });
 }
 
 }  // namespace tunebank

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,6 +29,7 @@ struct HttpRequest {
   std::map<std::string, std::string> parameters;
   std::map<std::string, std::string> headers;
   bool is_post = false;
+  bool is_secure = false;  // It came over TLS.
   std::map<std::string, std::string> form;
 };
 
@@ -39,14 +41,20 @@ struct HttpResponse {
   // If set, the body is streamed from this instead, until it gives an empty
   // piece. An error breaks the connection off.
   std::function<absl::StatusOr<std::string>()> next_piece;
+  // The connection is then no stranger, which newer ones can push out.
+  bool signed_in = false;
 };
 
-// Called on several threads at once.
-using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
+// Each is called on several threads at once.
+struct HttpHandlers {
+  // Answers what needs no waiting, and leaves the rest.
+  std::function<std::optional<HttpResponse>(const HttpRequest&)> quick;
+  std::function<HttpResponse(const HttpRequest&)> slow;
+};
 
 // Unavailable, with the system's reason, if it cannot listen.
-absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Address& address,
-                                                HttpHandler handler);
+absl::StatusOr<std::unique_ptr<Door>> ServeHttp(const Listener& listener,
+                                                HttpHandlers handlers);
 
 }  // namespace tunebank
 

@@ -18,8 +18,10 @@ namespace tunebank {
 namespace {
 
 constexpr uint32_t kGridEntries = 120;
+constexpr uint32_t kPlotEffort = 100'000;
 constexpr size_t kMostPlotLines = 16;
-constexpr size_t kMostSlices = 100;
+constexpr size_t kMostSlices = 300;
+constexpr char kNoOtherField[] = "no other field";
 
 using Entries = google::protobuf::RepeatedPtrField<v1::Entry>;
 
@@ -34,6 +36,7 @@ struct SplitShape {
         size = 0;
       }
     }
+    if (slice.empty()) slice = kNoOtherField;
   }
 
   uint64_t size = 0;  // 0 if it is not one.
@@ -45,12 +48,10 @@ bool IsTimed(const v1::Entry& entry) {
 }
 
 // The fields that are sizes and vary, the most varied first.
-std::vector<std::string> SizeFields(const Entries& entries) {
+std::vector<std::string> SizeFields(const std::set<std::string>& shapes) {
   std::map<std::string, std::set<std::string>> values;
-  for (const v1::Entry& entry : entries) {
-    if (!IsTimed(entry)) continue;
-    for (auto& [name, value] :
-         ParseFields(entry.key().signature()).value_or(Fields())) {
+  for (const std::string& shape : shapes) {
+    for (auto& [name, value] : ParseFields(shape).value_or(Fields())) {
       if (IsDigits(value)) values[name].insert(std::move(value));
     }
   }
@@ -67,13 +68,11 @@ std::vector<std::string> SizeFields(const Entries& entries) {
 
 // The values that the other fields take, those with the most timed entries
 // first.
-std::vector<std::string> SlicesOf(const Entries& entries,
+std::vector<std::string> SlicesOf(const std::set<std::string>& shapes,
                                   const std::string& axis) {
   std::map<std::string, int> counts;
-  for (const v1::Entry& entry : entries) {
-    if (IsTimed(entry))
-      ++counts[SplitShape(entry.key().signature(), axis).slice];
-  }
+  for (const std::string& shape : shapes)
+    ++counts[SplitShape(shape, axis).slice];
   std::vector<std::string> slices;
   slices.reserve(counts.size());
   for (const auto& each : counts) slices.push_back(each.first);
@@ -87,7 +86,7 @@ std::vector<std::string> SlicesOf(const Entries& entries,
 std::string HardwareOf(const v1::Entry& entry) {
   v1::Environment hardware = entry.environment();
   hardware.clear_facts();
-  const std::string name = Abbreviated(Describe(hardware), 60);
+  const std::string name = Describe(hardware);
   return entry.key().arch() + (name.empty() ? "" : " " + name);
 }
 
@@ -107,8 +106,7 @@ std::vector<PlotLine> LinesOf(const Entries& entries, const std::string& axis,
   }
   std::vector<PlotLine> lines;
   for (const auto& [name, points] : by_hardware) {
-    if (lines.size() == kMostPlotLines) break;
-    lines.push_back({name});
+    lines.push_back({Abbreviated(name, 80)});
     for (const auto& each : points) lines.back().points.push_back(each.second);
   }
   return lines;
@@ -133,34 +131,37 @@ Json TimePlot(const std::vector<PlotLine>& lines, const std::string& axis) {
 }
 
 // Adds the plot and its choices to `values`.
-absl::Status AddPlot(const PageRequest& request, v1::ListEntriesRequest query,
-                     Json& values) {
-  query.mutable_page()->clear_token();
-  query.mutable_page()->set_size(limits::kPageSize);
-  ASSIGN_OR_RETURN(v1::ListEntriesResponse sample,
-                   request.bank.catalog.ListEntries(request.caller, query));
-  const std::vector<std::string> fields = SizeFields(sample.entries());
+absl::Status AddPlot(const PageRequest& request, const v1::Key& key,
+                     v1::ListEntriesRequest query, Json& values) {
+  ASSIGN_OR_RETURN(const std::set<std::string> shapes,
+                   request.bank.catalog.SampleTimedShapes(request.caller,
+                                                          KeyParts::Of(key)));
+  const std::vector<std::string> fields = SizeFields(shapes);
   if (fields.empty()) return absl::OkStatus();
   const std::string axis = request["x"].empty() ? fields[0] : request["x"];
-  const std::vector<std::string> slices = SlicesOf(sample.entries(), axis);
+  const std::vector<std::string> slices = SlicesOf(shapes, axis);
   const std::string slice =
       request["where"].empty() ? slices[0] : request["where"];
-  if (!sample.next_page_token().empty() && !slice.empty()) {
-    query.mutable_filter()->set_signature(slice);
-    ASSIGN_OR_RETURN(sample,
-                     request.bank.catalog.ListEntries(request.caller, query));
-  }
+  query.clear_page();
+  query.mutable_page()->set_size(limits::kPageSize);
+  query.mutable_page()->set_effort(kPlotEffort);
+  if (slice != kNoOtherField) query.mutable_filter()->set_signature(slice);
+  ASSIGN_OR_RETURN(const v1::ListEntriesResponse found,
+                   request.bank.catalog.ListEntries(request.caller, query));
+  std::vector<PlotLine> lines = LinesOf(found.entries(), axis, slice);
+  values["partial"] =
+      !found.next_page_token().empty() || lines.size() > kMostPlotLines;
+  lines.resize(std::min(lines.size(), kMostPlotLines));
   values["axes"] = ViewsOf(fields, [&](const std::string& name) {
     return Json{{"name", Abbreviated(name, 40)},
                 {"chosen", name == axis},
                 {"link", request.With({{"x", name}, {"where", ""}})}};
   });
   values["x"] = Printable(axis);
-  values["slices"] = slice.empty()
+  values["slices"] = slices.size() == 1 && slice == kNoOtherField
                          ? Json::array()
                          : Options({slices.begin(), slices.end()}, slice);
-  values["partial"] = !sample.next_page_token().empty();
-  values["plot"] = TimePlot(LinesOf(sample.entries(), axis, slice), axis);
+  values["plot"] = TimePlot(lines, axis);
   return absl::OkStatus();
 }
 
@@ -279,7 +280,7 @@ PageResult KernelPage(const PageRequest& request) {
       {"columns", ViewsOf(archs, column_view)},
       {"shapes", GridRows(coverage, key, archs)},
       {"pager", request.Pager(page.next_page_token(), /*found_any=*/true)}};
-  RETURN_IF_ERROR(AddPlot(request, query, values));
+  RETURN_IF_ERROR(AddPlot(request, key, query, values));
   return request.Render("kernel", key.kernel(), std::move(values));
 }
 

@@ -59,11 +59,18 @@ PageResult WantedPage(const PageRequest& request) {
         {{"wanted", ToJsonArray(found.wanted())}, {"complete", !incomplete}});
   ASSIGN_OR_RETURN(const v1::Stats stats,
                    request.bank.usage.GetStats(request.caller));
+  std::string command = "tunebank wanted --format=jsonl";
+  for (const char* name : {"producer", "kernel", "arch", "device", "like"}) {
+    if (!request[name].empty())
+      absl::StrAppend(&command, " --", name, "=",
+                      ShellWord(Printable(request[name])));
+  }
   return request.Render(
       "wanted", "Wanted",
       {{"like_options", Options(ArchsOf(stats), request["like"])},
        {"wanted", ViewsOf(found.wanted(), WantedView)},
-       {"incomplete", incomplete}});
+       {"incomplete", incomplete},
+       {"command", command}});
 }
 
 PageResult DebugPage(const PageRequest& request) {

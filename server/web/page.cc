@@ -49,7 +49,10 @@ HttpResponse PageRequest::Render(const std::string& name,
     asked[parameter] = Printable(value);
   Json frame = {{"title", title},
                 {"namespace", caller.name_space},
-                {"may_write", caller.may_write},
+                {"may_act", caller.role == v1::ROLE_ADMIN},
+                {"role", NameOf(caller.role)},
+                {"anonymous", caller.grant != nullptr &&
+                                  caller.grant->token.id() == "anonymous"},
                 {"seal", form_seal},
                 {"asked", asked}};
   values.update(frame);

@@ -53,7 +53,7 @@ struct PageRequest {
   bool WantsJson() const { return (*this)["format"] == "json"; }
 
   // The template `name` inside the layout. It also gets the request's
-  // parameters as `asked`, and `may_write`.
+  // parameters as `asked`, and `may_act`.
   HttpResponse Render(const std::string& name, const std::string& title,
                       Json values) const;
 

@@ -60,7 +60,10 @@ PageResult SearchPage(const PageRequest& request) {
   ASSIGN_OR_RETURN(const v1::FindingKind finding,
                    request.Choice("finding", kFindingKinds));
   filter.set_finding(finding);
-  query.set_bundle(request["bundle"]);
+  if (!request["bundle"].empty()) {
+    ASSIGN_OR_RETURN(*query.mutable_bundle(),
+                     ParseBundleRef(request["bundle"]));
+  }
   *query.mutable_page() = request.Page(kEntriesPerPage);
   ASSIGN_OR_RETURN(const v1::ListEntriesResponse page,
                    request.bank.catalog.ListEntries(request.caller, query));

@@ -25,7 +25,8 @@ HttpResponse RedirectWithCookie(const HttpRequest& request,
   response.headers.emplace_back(
       "Set-Cookie", absl::StrCat(CookieName(request), "=", pass,
                                  "; Path=/; HttpOnly; SameSite=Lax; Max-Age=",
-                                 absl::ToInt64Seconds(lifetime)));
+                                 absl::ToInt64Seconds(lifetime),
+                                 request.is_secure ? "; Secure" : ""));
   return response;
 }
 
@@ -64,8 +65,12 @@ absl::StatusOr<WebSession> IdentifyVisitor(const Gatekeeper& gatekeeper,
     return session;
   }
   const std::string pass = request.Cookie(CookieName(request));
-  ASSIGN_OR_RETURN(session.caller,
-                   gatekeeper.AdmitPass(Pass::kSession, pass, absl::Now()));
+  absl::StatusOr<Caller> caller =
+      gatekeeper.AdmitPass(Pass::kSession, pass, absl::Now());
+  if (absl::StatusOr<Caller> anyone = gatekeeper.Admit("", "");
+      !caller.ok() && anyone.ok())
+    caller = std::move(anyone);
+  ASSIGN_OR_RETURN(session.caller, std::move(caller));
   if (request.is_post && (IsFromAnotherSite(request) ||
                           !gatekeeper.IsFormSeal(request.Field("seal"), pass)))
     return ForeignForm();

@@ -18,6 +18,8 @@ namespace {
 
 constexpr uint64_t kLinesPerPage = 500;
 constexpr uint64_t kLinesBeforeTarget = 100;
+// More than those lines can take.
+constexpr size_t kBytesPerPage = 512 * limits::kKiB;
 // A filter reads this many lines at a time, until it has taken this long.
 constexpr uint64_t kLinesPerSlice = 20'000;
 constexpr absl::Duration kFilterTime = absl::Seconds(1);
@@ -39,7 +41,10 @@ absl::StatusOr<TraceWindow> ReadWindow(const PageRequest& request,
       query.severity() != v1::SEVERITY_NONE || !query.fields().empty();
   const absl::Time deadline = absl::Now() + kFilterTime;
   TraceWindow window = {.next = first};
-  const auto is_full = [&] { return window.lines.size() == kLinesPerPage; };
+  size_t bytes = 0;
+  const auto is_full = [&] {
+    return window.lines.size() == kLinesPerPage || bytes >= kBytesPerPage;
+  };
   while (window.next <= line_count && !is_full() && absl::Now() < deadline) {
     query.set_skip(window.next - 1);
     query.set_count(std::min(is_filtered ? kLinesPerSlice : kLinesPerPage,
@@ -48,7 +53,9 @@ absl::StatusOr<TraceWindow> ReadWindow(const PageRequest& request,
         *request.bank.engine, request.caller, query,
         [&](const v1::TraceLines& some) {
           for (const v1::TraceLine& line : some.lines()) {
-            if (!is_full()) window.lines.push_back(line);
+            if (is_full()) break;
+            window.lines.push_back(line);
+            bytes += line.text().size();
           }
           return is_full() ? absl::CancelledError() : absl::OkStatus();
         });
@@ -186,6 +193,7 @@ Json NavigationOf(const PageRequest& request, const v1::TraceInfo& trace,
 PageResult TracePage(const PageRequest& request) {
   ASSIGN_OR_RETURN(const v1::TraceInfo trace,
                    request.bank.traces.GetInfo(request.caller, request["id"]));
+  const bool has_text = trace.state() != v1::TRACE_EXPIRED;
   ASSIGN_OR_RETURN(uint64_t target, request.Number("line"));
   target = std::min(target, trace.line_count());
   const bool finds = !request["find"].empty() && !request["q"].empty();
@@ -214,8 +222,9 @@ PageResult TracePage(const PageRequest& request) {
       uint64_t first,
       request.Number("from", focus - std::min(focus, kLinesBeforeTarget)));
   first = std::clamp<uint64_t>(first, 1, trace.line_count() + 1);
-  ASSIGN_OR_RETURN(const TraceWindow window,
-                   ReadWindow(request, query, first, trace.line_count()));
+  ASSIGN_OR_RETURN(
+      const TraceWindow window,
+      ReadWindow(request, query, first, has_text ? trace.line_count() : 0));
   if (request.WantsJson()) {
     return JsonResponse({{"trace", ToJson(trace)},
                          {"findings", ToJsonArray(trace.findings())},
@@ -240,6 +249,7 @@ PageResult TracePage(const PageRequest& request) {
        {"severity_options", Options(kSeverityChoices, severity)},
        {"position", target != 0 ? target : first - 1},
        {"no_match", finds},
+       {"has_text", has_text},
        {"go", NavigationOf(request, trace, first, window, is_filtered)},
        {"blocks", BlocksOf(window.lines, target, request["q"], !is_filtered)}});
   return request.Render("trace", trace.name(), std::move(values));
@@ -248,6 +258,8 @@ PageResult TracePage(const PageRequest& request) {
 PageResult TraceDownload(const PageRequest& request) {
   ASSIGN_OR_RETURN(const v1::TraceInfo trace,
                    request.bank.traces.GetInfo(request.caller, request["id"]));
+  if (trace.state() == v1::TRACE_EXPIRED)
+    return absl::NotFoundError("the trace has expired");
   v1::ReadTraceRequest range;
   range.set_id(trace.id());
   range.mutable_bytes()->set_count(4 * limits::kPieceBytes);

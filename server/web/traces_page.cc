@@ -15,6 +15,7 @@ namespace {
 
 constexpr uint32_t kTracesPerPage = 50;
 constexpr uint64_t kShownMatches = 200;
+constexpr int64_t kShownDiffBytes = 500'000;
 constexpr absl::Duration kSearchTime = absl::Seconds(10);
 
 absl::StatusOr<v1::TraceFilter> TraceFilterOf(const PageRequest& request) {
@@ -64,7 +65,10 @@ absl::StatusOr<TraceMatches> SearchAll(const PageRequest& request,
 Json ExcerptView(const v1::TraceLine& line, const std::string& sought) {
   constexpr size_t kNearBytes = 160;
   Json view = LineView(line, sought);
-  if (!view.contains("match")) return view;
+  if (!view.contains("match")) {
+    view["before"] = Abbreviated(WithoutColours(line.text()), 4 * kNearBytes);
+    return view;
+  }
   const std::string before = view["before"];
   size_t start = before.size() - std::min(before.size(), kNearBytes);
   while (!IsUtf8(before.substr(start))) ++start;
@@ -73,18 +77,22 @@ Json ExcerptView(const v1::TraceLine& line, const std::string& sought) {
   return view;
 }
 
-Json ChangeView(const v1::TraceDiff::Change& change) {
-  Json rows = Json::array();
-  const auto side = [](const auto& lines, int index, uint64_t first) {
-    return index < lines.size() ? Json{{"n", first + index},
-                                       {"text", PrintableLogLine(lines[index])}}
-                                : Json();
+// Shows rows while `budget`, in bytes, lasts.
+Json ChangeView(const v1::TraceDiff::Change& change, int64_t& budget) {
+  uint64_t hidden = change.old_count() + change.new_count();
+  const auto side = [&](const auto& lines, int index, uint64_t first) {
+    if (index >= lines.size()) return Json();
+    const std::string text = PrintableLogLine(lines[index]);
+    budget -= std::ssize(text);
+    --hidden;
+    return Json{{"n", first + index}, {"text", text}};
   };
-  for (int i = 0; i < std::max(change.removed_size(), change.added_size()); ++i)
+  Json rows = Json::array();
+  for (int i = 0;
+       i < std::max(change.removed_size(), change.added_size()) && budget > 0;
+       ++i)
     rows.push_back({{"left", side(change.removed(), i, change.old_line())},
                     {"right", side(change.added(), i, change.new_line())}});
-  const uint64_t hidden = change.old_count() + change.new_count() -
-                          change.removed_size() - change.added_size();
   return {{"rows", rows},
           {"hidden", hidden == 0 ? "" : FormatCount(hidden, "more line")}};
 }
@@ -144,6 +152,11 @@ PageResult TraceDiffPage(const PageRequest& request) {
   ASSIGN_OR_RETURN(const v1::TraceDiff diff,
                    DiffTraces(*request.bank.engine, request.caller, query));
   if (request.WantsJson()) return JsonResponse(ToJson(diff));
+  Json changes = Json::array();
+  int64_t budget = kShownDiffBytes;
+  for (const v1::TraceDiff::Change& change : diff.changes()) {
+    if (budget > 0) changes.push_back(ChangeView(change, budget));
+  }
   return request.Render(
       "trace_diff", "Two traces compared",
       {{"old", TraceView(before)},
@@ -151,9 +164,8 @@ PageResult TraceDiffPage(const PageRequest& request) {
        {"summary", absl::StrCat(FormatCount(diff.change_count(), "change"),
                                 ": ", FormatCount(diff.removed_lines(), "line"),
                                 " removed, ", diff.added_lines(), " added")},
-       {"incomplete",
-        std::cmp_greater(diff.change_count(), diff.changes_size())},
-       {"changes", ViewsOf(diff.changes(), ChangeView)}});
+       {"incomplete", std::cmp_greater(diff.change_count(), changes.size())},
+       {"changes", changes}});
 }
 
 }  // namespace tunebank

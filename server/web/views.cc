@@ -129,6 +129,26 @@ Json FindingView(const std::string& trace_id, const v1::Finding& finding) {
           {"archs", absl::StrJoin(finding.archs(), ", ")}};
 }
 
+Json ChangeSides(const v1::Measurement& before, const v1::Measurement& after) {
+  constexpr size_t kContextBytes = 80;
+  const std::string& a = before.config();
+  const std::string& b = after.config();
+  const size_t same =
+      a == b ? 0
+             : std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first -
+                   a.begin();
+  const size_t start = same > 2 * kContextBytes ? same - kContextBytes : 0;
+  const auto side = [&](const v1::Measurement& each) {
+    return each.config().empty()
+               ? Json()
+               : Json{{"time", FormatMicros(each.time_us())},
+                      {"config",
+                       absl::StrCat(start == 0 ? "" : "...",
+                                    ShownFields(each.config().substr(start)))}};
+  };
+  return {{"old", side(before)}, {"new", side(after)}};
+}
+
 Json LineView(const v1::TraceLine& line, absl::string_view sought) {
   const std::string text =
       PrintableLogLine(line.text()) + (line.cut() ? " [cut]" : "");

@@ -35,6 +35,10 @@ Json BundleView(const v1::BundleInfo& bundle);
 Json TraceView(const v1::TraceInfo& trace);
 Json FindingView(const std::string& trace_id, const v1::Finding& finding);
 
+// `old` and `new`, for _changes.html. Long configs are shown from where they
+// differ.
+Json ChangeSides(const v1::Measurement& before, const v1::Measurement& after);
+
 // The line as `before`, `match` and `after`, around the first `sought` in it.
 Json LineView(const v1::TraceLine& line, absl::string_view sought);
 

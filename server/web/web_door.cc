@@ -76,7 +76,9 @@ HttpResponse ErrorPage(const PageRequest& request, const absl::Status& error) {
   const auto [status, title] = HttpStatusOf(error);
   const Json values = {
       {"message", Printable(error.message())},
-      {"tried", http.path == "/signin"},
+      {"tried",
+       http.path == "/signin" && (http.is_post || !request["ticket"].empty())},
+      {"tried_namespace", Printable(http.Field("namespace"))},
       {"next", http.path == "/signin" ? Printable(http.Field("next"))
                                       : request.With({})}};
   HttpResponse response =
@@ -87,31 +89,7 @@ HttpResponse ErrorPage(const PageRequest& request, const absl::Status& error) {
   return response;
 }
 
-HttpResponse Route(Bank& bank, const HttpRequest& http) {
-  if (http.path == "/healthz")
-    return {.content_type = "text/plain", .body = "ok\n"};
-  for (const auto& [path, type] : kStaticFiles) {
-    if (http.path == path)
-      return {.content_type = type, .body = Asset(path + 1)};
-  }
-  const Caller stranger;
-  if (http.path == "/signin") {
-    const PageResult response = SignIn(bank.gatekeeper, http);
-    return response.ok() ? *response
-                         : ErrorPage({bank, stranger, http}, response.status());
-  }
-  const absl::StatusOr<WebSession> session =
-      IdentifyVisitor(bank.gatekeeper, http);
-  if (!session.ok()) return ErrorPage({bank, stranger, http}, session.status());
-  const PageRequest request = {bank, session->caller, http, session->form_seal};
-  PageResult response = ServePage(request);
-  return response.ok() ? *std::move(response)
-                       : ErrorPage(request, response.status());
-}
-
-HttpResponse Handle(Bank& bank, const HttpRequest& request) {
-  const absl::Time start = absl::Now();
-  HttpResponse response = Route(bank, request);
+HttpResponse WithSafetyHeaders(HttpResponse response) {
   response.headers.insert(
       response.headers.end(),
       {{"Content-Security-Policy",
@@ -120,20 +98,64 @@ HttpResponse Handle(Bank& bank, const HttpRequest& request) {
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"},
        {"X-Content-Type-Options", "nosniff"},
        {"Referrer-Policy", "same-origin"},
-       {"Cache-Control", "no-store"},
-       {"Server-Timing",
-        absl::StrFormat("page;dur=%.2f",
-                        absl::ToDoubleMilliseconds(absl::Now() - start))}});
+       {"Cache-Control", "no-store"}});
   return response;
+}
+
+std::optional<HttpResponse> ServeAnyone(const Bank& bank,
+                                        const HttpRequest& http) {
+  if (http.path == "/healthz" || http.path == "/readyz") {
+    const bool ok = http.path == "/healthz" || bank.ready;
+    return HttpResponse{.status = ok ? 200 : 503,
+                        .content_type = "text/plain",
+                        .body = ok ? "ok\n" : "not ready\n"};
+  }
+  for (const auto& [path, type] : kStaticFiles) {
+    if (http.path == path)
+      return WithSafetyHeaders({.content_type = type, .body = Asset(path + 1)});
+  }
+  return std::nullopt;
+}
+
+PageResult MetricsPage(const PageRequest& request, const Metrics& metrics) {
+  RETURN_IF_ERROR(request.caller.CheckEverywhere(v1::ROLE_READ));
+  return HttpResponse{.content_type = "text/plain; version=0.0.4",
+                      .body = metrics.Render()};
+}
+
+HttpResponse ServeVisitor(Bank& bank, const Metrics& metrics,
+                          const Metrics::Meter& meter,
+                          const HttpRequest& http) {
+  const absl::Time start = absl::Now();
+  const absl::StatusOr<WebSession> identified =
+      IdentifyVisitor(bank.gatekeeper, http);
+  const WebSession session = identified.value_or(WebSession());
+  const PageRequest request = {bank, session.caller, http, session.form_seal};
+  PageResult result = http.path == "/signin"    ? SignIn(bank.gatekeeper, http)
+                      : !identified.ok()        ? identified.status()
+                      : http.path == "/metrics" ? MetricsPage(request, metrics)
+                                                : ServePage(request);
+  const absl::Status status = result.status();
+  HttpResponse response =
+      status.ok() ? *std::move(result) : ErrorPage(request, status);
+  const absl::Duration time = absl::Now() - start;
+  meter(status.code(), time);
+  response.headers.emplace_back(
+      "Server-Timing",
+      absl::StrFormat("page;dur=%.2f", absl::ToDoubleMilliseconds(time)));
+  response.signed_in = identified.ok();
+  return WithSafetyHeaders(std::move(response));
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Door>> OpenWebDoor(Bank& bank,
-                                                  const Address& address) {
-  return ServeHttp(address, [&bank](const HttpRequest& request) {
-    return Handle(bank, request);
-  });
+absl::StatusOr<std::unique_ptr<Door>> OpenWebDoor(Bank& bank, Metrics& metrics,
+                                                  const Listener& listener) {
+  return ServeHttp(
+      listener,
+      {std::bind_front(ServeAnyone, std::cref(bank)),
+       std::bind_front(ServeVisitor, std::ref(bank), std::cref(metrics),
+                       metrics.MeterFor("web", "page"))});
 }
 
 }  // namespace tunebank

@@ -6,14 +6,14 @@
 #include "absl/status/statusor.h"
 #include "server/core/bank.h"
 #include "server/door.h"
-#include "util/address.h"
+#include "server/metrics.h"
 
 namespace tunebank {
 
 // Serves the web pages and /healthz. `bank` must outlive the door. Unavailable
 // if it cannot listen.
-absl::StatusOr<std::unique_ptr<Door>> OpenWebDoor(Bank& bank,
-                                                  const Address& address);
+absl::StatusOr<std::unique_ptr<Door>> OpenWebDoor(Bank& bank, Metrics& metrics,
+                                                  const Listener& listener);
 
 }  // namespace tunebank
 

@@ -11,7 +11,7 @@ static_assert(std::endian::native == std::endian::little);
 void Batch::Increment(std::string key, int64_t amount) {
   const auto [place, is_new] = increments_.emplace(key, changes_.size());
   if (is_new)
-    changes_.push_back({Action::kIncrement, Space::kRecords, std::move(key)});
+    changes_.push_back({Action::kIncrement, Space::kCounters, std::move(key)});
   std::string& value = changes_[place->second].value;
   value = EncodeCounter(DecodeCounter(value) + amount);
 }

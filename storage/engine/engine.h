@@ -22,8 +22,10 @@ namespace tunebank {
 
 // Each space has keys of its own, and an engine may store them differently.
 enum class Space : uint8_t {
-  kRecords,  // Small values, often rewritten.
-  kChunks,   // Large, compressed values, written once.
+  kRecords,   // Small values, often rewritten.
+  kChunks,    // Large, compressed values, written once.
+  kCounters,  // Sums. An engine may keep them among the records, so their keys
+              // must differ.
 };
 
 // Changes that are applied together. A key may be put or deleted only once.
@@ -43,7 +45,7 @@ class Batch {
   void Delete(Space space, std::string key) {
     changes_.push_back({Action::kDelete, space, std::move(key)});
   }
-  // Adds to a counter in Space::kRecords, which starts at 0. Increments
+  // Adds to a counter in Space::kCounters, which starts at 0. Increments
   // commute, so the key needs no guard. DecodeCounter reads its value.
   void Increment(std::string key, int64_t amount);
 
@@ -88,6 +90,14 @@ class Reader {
                             ScanVisitor visit) const = 0;
 };
 
+struct EngineHealth {
+  // Why each would fail, if that is known.
+  absl::Status reads;
+  absl::Status writes;
+  uint64_t used_bytes = 0;
+  uint64_t free_bytes = UINT64_MAX;  // If it is known.
+};
+
 // Thread-safe. As a Reader, it sees every write that has returned.
 class Engine : public Reader {
  public:
@@ -110,6 +120,14 @@ class Engine : public Reader {
   // Applies a batch whole, without waiting for the disk. It is on disk when a
   // later Transact has applied a change.
   virtual absl::Status Stage(const Batch& batch) = 0;
+
+  virtual EngineHealth Health() const = 0;
+
+  // Tries to take writes again, if a failure has stopped them.
+  virtual void Recover() {}
+
+  // Gives the disk back that deletions in `space` have freed. It may be slow.
+  virtual absl::Status Reclaim(Space /*space*/) { return absl::OkStatus(); }
 };
 
 }  // namespace tunebank

@@ -3,6 +3,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/snapshot.h>
 #include <rocksdb/sst_file_writer.h>
@@ -25,7 +26,8 @@
 namespace tunebank {
 namespace {
 
-using Families = std::vector<rocksdb::ColumnFamilyHandle*>;  // By Space.
+using Families =
+    std::vector<rocksdb::ColumnFamilyHandle*>;  // Records, then chunks.
 
 rocksdb::Slice ToSlice(absl::string_view bytes) {
   return {bytes.data(), bytes.size()};
@@ -95,6 +97,32 @@ class ForwardingLogger : public rocksdb::Logger {
   const std::function<void(absl::string_view)> warn_;
 };
 
+// Knows the failure, if any, after which RocksDB takes no writes.
+class FailureListener : public rocksdb::EventListener {
+ public:
+  void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
+                         rocksdb::Status* error) override {
+    Set(ToStatus(*error));
+  }
+  void OnErrorRecoveryEnd(
+      const rocksdb::BackgroundErrorRecoveryInfo& info) override {
+    Set(ToStatus(info.new_bg_error));
+  }
+
+  void Set(absl::Status failure) {
+    const absl::MutexLock lock(&mutex_);
+    failure_ = std::move(failure);
+  }
+  absl::Status Get() const {
+    const absl::MutexLock lock(&mutex_);
+    return failure_;
+  }
+
+ private:
+  mutable absl::Mutex mutex_;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+};
+
 rocksdb::ColumnFamilyOptions RecordOptions(const RocksDbOptions& options) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(options.block_cache_bytes);
@@ -105,6 +133,8 @@ rocksdb::ColumnFamilyOptions RecordOptions(const RocksDbOptions& options) {
   rocksdb::ColumnFamilyOptions family;
   family.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   family.merge_operator = std::make_shared<CounterMerge>();
+  // Or reading a counter takes a step for each increment.
+  family.max_successive_merges = 256;
   family.compression = rocksdb::kLZ4Compression;
   family.write_buffer_size = size_t{32} << 20;
   family.level_compaction_dynamic_level_bytes = true;
@@ -187,7 +217,7 @@ class RocksDbReader : public Interface {
       : db_(db), families_(std::move(families)) {}
 
   rocksdb::ColumnFamilyHandle* Family(Space space) const {
-    return families_[static_cast<size_t>(space)];
+    return families_[space == Space::kChunks ? 1 : 0];
   }
 
   rocksdb::DB& db_;
@@ -209,11 +239,13 @@ class RocksDbSnapshot : public RocksDbReader<Reader> {
 class RocksDbEngine : public RocksDbReader<Engine> {
  public:
   RocksDbEngine(std::unique_ptr<rocksdb::DB> db, Families families,
-                std::filesystem::path incoming, const RocksDbOptions& options)
+                std::filesystem::path incoming, const RocksDbOptions& options,
+                FailureListener& failure)
       : RocksDbReader(*db, std::move(families)),
         owned_db_(std::move(db)),
         incoming_(std::move(incoming)),
-        options_(options) {}
+        options_(options),
+        failure_(failure) {}
 
   ~RocksDbEngine() override {
     for (rocksdb::ColumnFamilyHandle* family : families_) {
@@ -239,6 +271,36 @@ class RocksDbEngine : public RocksDbReader<Engine> {
     return Write(batch, /*sync=*/false);
   }
 
+  EngineHealth Health() const override {
+    EngineHealth health = {.writes = failure_.Get()};
+    using Properties = rocksdb::DB::Properties;
+    for (const std::string& name :
+         {Properties::kTotalSstFilesSize, Properties::kTotalBlobFileSize,
+          Properties::kCurSizeAllMemTables}) {
+      uint64_t bytes = 0;
+      if (db_.GetAggregatedIntProperty(name, &bytes))
+        health.used_bytes += bytes;
+    }
+    std::error_code error;
+    health.free_bytes = std::filesystem::space(incoming_, error).available;
+    return health;
+  }
+
+  void Recover() override {
+    if (!failure_.Get().ok() && db_.Resume().ok())
+      failure_.Set(absl::OkStatus());
+  }
+
+  absl::Status Reclaim(Space space) override {
+    rocksdb::CompactRangeOptions options;
+    options.exclusive_manual_compaction = false;
+    // Files of chunks go when nothing in them is left. Copying the rest would
+    // take room.
+    options.blob_garbage_collection_policy =
+        rocksdb::BlobGarbageCollectionPolicy::kDisable;
+    return ToStatus(db_.CompactRange(options, Family(space), nullptr, nullptr));
+  }
+
  private:
   absl::Status Write(const Batch& batch, bool sync) {
     rocksdb::WriteBatch writes;
@@ -258,7 +320,7 @@ class RocksDbEngine : public RocksDbReader<Engine> {
     return batch.changes().size() >= options_.min_changes_to_ingest &&
            std::all_of(batch.changes().begin(), batch.changes().end(),
                        [](const Batch::Change& change) {
-                         return change.space == Space::kRecords;
+                         return change.space != Space::kChunks;
                        });
   }
 
@@ -304,6 +366,7 @@ class RocksDbEngine : public RocksDbReader<Engine> {
   const std::unique_ptr<rocksdb::DB> owned_db_;
   const std::filesystem::path incoming_;  // Sorted files on their way in.
   const RocksDbOptions options_;
+  FailureListener& failure_;  // The database owns it.
   KeyLocks locks_;
 };
 
@@ -321,6 +384,9 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
   db_options.max_total_wal_size = size_t{128} << 20;
   db_options.info_log = std::make_shared<ForwardingLogger>(options.warn);
 
+  if (options.environment != nullptr) db_options.env = options.environment;
+  const auto failure = std::make_shared<FailureListener>();
+  db_options.listeners.push_back(failure);
   rocksdb::DB* opened = nullptr;
   Families families;
   RETURN_IF_ERROR(ToStatus(rocksdb::DB::Open(
@@ -329,9 +395,9 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
        {"chunks", ChunkOptions()}},
       &families, &opened)));
   const std::filesystem::path incoming = folder / "incoming";
-  auto engine =
-      std::make_unique<RocksDbEngine>(std::unique_ptr<rocksdb::DB>(opened),
-                                      std::move(families), incoming, options);
+  auto engine = std::make_unique<RocksDbEngine>(
+      std::unique_ptr<rocksdb::DB>(opened), std::move(families), incoming,
+      options, *failure);
 
   std::error_code error;
   remove_all(incoming, error);

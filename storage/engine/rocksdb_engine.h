@@ -9,6 +9,10 @@
 #include "absl/status/statusor.h"
 #include "storage/engine/engine.h"
 
+namespace rocksdb {
+class Env;
+}  // namespace rocksdb
+
 namespace tunebank {
 
 struct RocksDbOptions {
@@ -18,6 +22,8 @@ struct RocksDbOptions {
   size_t min_changes_to_ingest = 10'000;
   // Gets RocksDB's background errors, on any thread. May be unset.
   std::function<void(absl::string_view)> warn;
+  // In place of the system's files, for tests. It must outlive the engine.
+  rocksdb::Env* environment = nullptr;
 };
 
 // Opens the database in `folder`, or makes one. Concurrent transactions share

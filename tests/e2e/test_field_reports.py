@@ -6,6 +6,7 @@ Those that need a killed process or a framework are beside their kind:
 - a corrupt local copy, or a sick server, fails a compile: test_python_client.py;
 - one sick machine poisons the cache: test_acts.py;
 - a job cannot demand hits: test_python_client.py, on recording and replaying;
+- small files exhaust a quota: test_budgets.py;
 - a second machine tunes again: frameworks/.
 """
 

@@ -13,26 +13,16 @@ def error_of(call):
     return error.value
 
 
-def test_health_and_reflection_need_no_token(server, connect):
-    channel = connect(server).channel
+def test_health_needs_no_token_but_reflection_does(server, connect):
+    remote = connect(server)
     serving = b"\x08\x01"
-    assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
-    reflect = channel.stream_stream(
+    assert remote.channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
+    reflect = remote.channel.stream_stream(
         "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
     )
-    list_services = b"\x3a\x00"
-    assert b"tunebank.v1.Tunebank" in next(reflect(iter([list_services])))
-
-
-def test_every_call_needs_the_token(server, api, connect):
-    channel = connect(server).channel
-    methods = api.service.DESCRIPTOR.services_by_name["Tunebank"].methods
-    assert methods
-    for method in methods:
-        call = channel.stream_stream(f"/tunebank.v1.Tunebank/{method.name}")
-        for metadata in ([], [("authorization", "Bearer wrong")]):
-            replies = call(iter([b""]), metadata=metadata)
-            assert error_of(replies.__next__).code() == grpc.StatusCode.UNAUTHENTICATED, method.name
+    list_services = [b"\x3a\x00"]
+    assert b"tunebank.v1.Tunebank" in next(reflect(iter(list_services), metadata=remote.auth))
+    assert error_of(reflect(iter(list_services)).__next__).code() == grpc.StatusCode.CANCELLED
 
 
 def test_the_read_token_writes_nothing(server):

@@ -4,7 +4,6 @@ import json
 import os
 import socket
 import subprocess
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -164,11 +163,7 @@ def test_a_malformed_command_ends_only_its_connection(server, redis, sent):
 
 
 def test_strangers_large_values_are_refused_without_being_held(server):
-    def peak_megabytes():
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
-
-    before = peak_megabytes()
+    before = server.megabytes()
     strangers = [Redis(server) for _ in range(4)]
     command = encode("SET", "k", b"x" * 50_000_000)
     for stranger in strangers:
@@ -176,7 +171,7 @@ def test_strangers_large_values_are_refused_without_being_held(server):
     for stranger in strangers:
         stranger.socket.sendall(command[-10:] + encode("AUTH", server.connection["token"]))
         assert [stranger.read(), stranger.read(), stranger("EXISTS", "k")] == ["$-1", "+OK", ":0"]
-    assert peak_megabytes() - before < 40
+    assert server.megabytes() - before < 40
 
 
 def test_redis_tools_work_and_the_server_stops_under_their_load(server):

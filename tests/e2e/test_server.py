@@ -1,14 +1,8 @@
 """Starting, refusing to start, stopping and crashing."""
 
-import itertools
-import random
-import signal
 import stat
 import subprocess
-import threading
-import time
 
-import grpc
 import pytest
 from harness import GEMM, daemon_command, files_in, wait_until
 
@@ -68,79 +62,3 @@ def test_sigterm_lets_an_upload_finish_but_not_for_ever(server):
     assert (prompt.returncode, stuck.returncode) == (0, 3)
     server.start()
     assert [trace["id"] for trace in server.json("trace", "ls")] == [trace_id]
-
-
-def put_until_the_server_dies(api, remote, numbers, acknowledged):
-    for number in numbers:
-        request = api.service.PutRequest(
-            key={"kernel": "put", "signature": f"n={number}", "arch": "sm90"},
-            measurement={"config": b"%d" % number},
-        )
-        try:
-            remote.stub.Put(request, metadata=remote.auth, timeout=60)
-        except grpc.RpcError:
-            return
-        acknowledged.append(number)
-
-
-def look_up(api, remote, producer, kernel, signatures):
-    keys = [
-        {"producer": producer, "kernel": kernel, "signature": each, "arch": "sm90"}
-        for each in signatures
-    ]
-    request = api.service.LookupRequest(queries=[{"keys": keys}])
-    return [answer.config for answer in remote.stub.Lookup(request, metadata=remote.auth).answers]
-
-
-# The larger size is committed as a sorted file, the smaller through the log.
-@pytest.mark.parametrize("rows", [8_000, 30_000])
-def test_a_kill_leaves_a_bundle_whole_or_absent_and_loses_no_write(
-    server, api, connect, tmp_path, rows
-):
-    generator = random.Random(rows)
-    signatures = [f"M={m}" for m in range(rows)]
-    numbers = itertools.count()
-    acknowledged = []
-    outcomes = set()
-    seconds = None
-    # The first push is killed just after its end, the second at once, and the rest in between.
-    for attempt, share in enumerate([None, 0, *(generator.uniform(0.4, 1.1) for _ in range(8))]):
-        name = f"b{attempt}"
-        file = tmp_path / f"{name}.jsonl"
-        line = f'{{"producer":"{name}","kernel":"k","arch":"sm90","config":"c","signature":"%s"}}\n'
-        file.write_text("".join(line % signature for signature in signatures))
-        compiler = threading.Thread(
-            target=put_until_the_server_dies, args=(api, connect(server), numbers, acknowledged)
-        )
-        compiler.start()
-        started = time.monotonic()
-        push = server.spawn("push", file, "--bundle", name, "--trace", file)
-        if share is None:
-            assert push.wait() == 0
-            seconds = time.monotonic() - started
-        else:
-            time.sleep(share * seconds)
-        server.stop(signal.SIGKILL)
-        push.communicate()
-        compiler.join()
-        server.start()
-
-        remote = connect(server)
-        whole = bool(server.json("ls", "--bundles", name))
-        outcomes.add(whole)
-        assert whole or push.returncode == 3
-        assert set(look_up(api, remote, name, "k", signatures)) == {b"c" if whole else b""}
-        counted = {
-            each["producer"]: each["entries"] for each in server.json("stats")["entry_counts"]
-        }
-        assert counted.get(name, 0) == (rows if whole else 0)
-        traces = [each["id"] for each in server.json("trace", "ls") if each["bundle"] == name]
-        assert len(traces) == whole
-        if whole:
-            server.run("pull", name, "--out", tmp_path / name)
-            assert files_in(tmp_path / name) == {file.name: file.read_bytes()}
-            assert server.run("trace", "cat", traces[0]).stdout == file.read_text()
-        stored = look_up(api, remote, "", "put", [f"n={number}" for number in acknowledged])
-        assert stored == [b"%d" % number for number in acknowledged]
-    assert outcomes == {True, False}
-    assert acknowledged

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from browser import Browser
-from harness import EXAMPLES, GEMM, gemm, wait_until
+from harness import BIN, EXAMPLES, GEMM, gemm, wait_until
 from selenium.webdriver.common.keys import Keys
 
 MARKUP = "<img src=x onerror=alert(1)></title></svg>\"'{{title}}&amp;+%20#"
@@ -77,7 +77,7 @@ def test_from_a_search_to_an_entry_and_its_command(server, browser):
         assert expected in browser.text()
     assert [bar.get_attribute("width") for bar in browser.all(".bar rect")] == ["81.7%", "100.0%"]
 
-    env = server.env | {"PATH": f"{EXAMPLES.parent}/build/bin"}
+    env = server.env | {"PATH": str(BIN)}
     fetched = subprocess.check_output(browser.text(".command"), shell=True, env=env, text=True)
     assert fetched.strip() == browser.text(".config")
     browser.go("/search", bundle="another")
@@ -185,6 +185,33 @@ def test_a_bundle_is_compared_rolled_back_and_restored(server, browser):
     browser.follow("Undo")
     browser.submit()
     assert server.winners() == ["bad"]
+
+
+def test_changes_are_against_a_version_that_stands_and_show_what_differs(server, browser):
+    for ending in "abc":
+        server.push_rows("b", [{"config": "x" * 500 + ending}])
+    server.run("revoke", "--bundle", "b@2")
+    browser.go("/bundle", name="b")
+    browser.follow("Changes")
+    assert browser.text("h1") == "b@1 to b@3"
+    assert [each.text[-2:] for each in browser.all("small.code")] == ["xa", "xc"]
+
+
+def test_a_plot_offers_shapes_from_all_over_a_large_kernel(server, browser):
+    shapes = [f"K={k},M={m}" for k in range(10, 40) for m in range(1, 201)]
+    server.push_rows("b", [{"signature": each, "config": "c", "time_us": 1} for each in shapes])
+    browser.go("/kernel", kernel="gemm")
+    assert len(browser.all("[name=where] option")) == 30
+    browser.submit(where="K=39")
+    assert len(browser.all("circle")) == 200
+
+
+def test_a_change_past_the_rows_that_are_shown_stops_a_confirmation(server, browser):
+    server.push_rows("b", [{"M": m, "config": "c", "time_us": 1} for m in range(100, 300)])
+    browser.go("/confirm", do="revoke", bundle="b")
+    server.run("put", *gemm(299), "--config", "other", "--time-us", 2)
+    browser.submit()
+    assert "Nothing was done" in browser.text(".notice")
 
 
 def test_a_pin_is_confirmed_against_what_was_shown(server, browser):

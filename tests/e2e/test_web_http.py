@@ -77,6 +77,8 @@ def test_bad_requests_get_their_status(server):
         "/search?q=%zz": 400,
         "/traces?q=(&regex=on": 400,
         "/confirm?do=x": 400,
+        "/confirm?do=debug-on&switches=ptxas&for=8d": 400,
+        "/confirm?do=debug-on&switches=ptxas,+triton&for=2d": 200,
     }
     for target, status in statuses.items():
         assert fetch(server, target, server.connection["token"]).status == status, target

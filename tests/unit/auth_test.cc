@@ -8,7 +8,7 @@ namespace {
 constexpr auto kUnauthenticated = absl::StatusCode::kUnauthenticated;
 
 TEST(GatekeeperTest, AdmitsOnlyTheToken) {
-  const Gatekeeper gatekeeper("secret");
+  const Gatekeeper gatekeeper({"secret"});
   EXPECT_EQ(gatekeeper.Admit("Bearer secret", "")->name_space, "default");
   EXPECT_EQ(gatekeeper.Admit("bearer secret", "team")->name_space, "team");
   for (const char* header :
@@ -22,9 +22,10 @@ TEST(GatekeeperTest, AdmitsOnlyTheToken) {
 
 TEST(GatekeeperTest, APassIsGoodForOneKindOneServerAndAWhile) {
   using Pass = Gatekeeper::Pass;
-  const Gatekeeper gatekeeper("secret");
+  const Gatekeeper gatekeeper({"secret"});
   const absl::Time now = absl::FromUnixSeconds(1'800'000'000);
-  const std::string pass = gatekeeper.IssuePass(Pass::kLink, {"team"}, now);
+  const std::string pass = gatekeeper.IssuePass(
+      Pass::kLink, gatekeeper.AdmitToken("secret", "team").value(), now);
   EXPECT_EQ(gatekeeper.AdmitPass(Pass::kLink, pass, now + absl::Minutes(9))
                 ->name_space,
             "team");
@@ -32,7 +33,7 @@ TEST(GatekeeperTest, APassIsGoodForOneKindOneServerAndAWhile) {
       Fails(gatekeeper.AdmitPass(Pass::kLink, pass, now + absl::Minutes(10)),
             kUnauthenticated, "expired"));
   EXPECT_FALSE(gatekeeper.AdmitPass(Pass::kSession, pass, now).ok());
-  EXPECT_FALSE(Gatekeeper("other").AdmitPass(Pass::kLink, pass, now).ok());
+  EXPECT_FALSE(Gatekeeper({"other"}).AdmitPass(Pass::kLink, pass, now).ok());
   EXPECT_FALSE(gatekeeper.Admit("Bearer " + pass, "").ok());
   for (size_t i = 0; i < pass.size(); ++i) {
     std::string altered = pass;

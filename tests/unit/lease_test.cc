@@ -20,7 +20,7 @@ TEST(LeasesTest, OneHolderAtATimeUntilItReleasesOrFallsSilent) {
   const DebugRules rules(*engine);
   Leases leases(entries, rules);
   const auto ask = [&](const char* holder, int second,
-                       const Caller& caller = {"team", true},
+                       const Caller& caller = {"team", v1::ROLE_WRITE},
                        bool release = false) {
     v1::LeaseRequest request;
     Gemm().AddTo(request);
@@ -29,16 +29,16 @@ TEST(LeasesTest, OneHolderAtATimeUntilItReleasesOrFallsSilent) {
     return leases.Handle(caller, request, absl::FromUnixSeconds(second))
         ->granted();
   };
-  EXPECT_TRUE(ask("reader", 0, {"team", false}));
+  EXPECT_TRUE(ask("reader", 0, {"team", v1::ROLE_READ}));
   EXPECT_TRUE(ask("a", 0));
-  EXPECT_TRUE(ask("b", 0, {"elsewhere", true}));
-  EXPECT_FALSE(ask("reader", 1, {"team", false}));
+  EXPECT_TRUE(ask("b", 0, {"elsewhere", v1::ROLE_WRITE}));
+  EXPECT_FALSE(ask("reader", 1, {"team", v1::ROLE_READ}));
   EXPECT_TRUE(ask("a", 4));
   EXPECT_FALSE(ask("b", 8));
   EXPECT_TRUE(ask("b", 9));
-  ask("a", 10, {"team", true}, /*release=*/true);
+  ask("a", 10, {"team", v1::ROLE_WRITE}, /*release=*/true);
   EXPECT_FALSE(ask("c", 10));
-  ask("b", 10, {"team", true}, /*release=*/true);
+  ask("b", 10, {"team", v1::ROLE_WRITE}, /*release=*/true);
   EXPECT_TRUE(ask("c", 10));
 }
 

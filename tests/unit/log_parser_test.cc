@@ -229,7 +229,8 @@ TEST(LogParser, BrokenLinesArePlainText) {
 
 TEST(LogParser, SurvivesBadBytesAndATenMegabyteLine) {
   const std::string junk("\xFF\xFE\0\x80", 4);
-  const std::string huge(10'000'000, 'x');
+  std::string huge;
+  huge.resize(10'000'000, 'x');
   EXPECT_EQ(
       LastEvent(":3:a.cpp :1 : 1234567890 us: ShaderName : a" + junk).kernel(),
       R"(a\xff\xfe\x00\x80)");

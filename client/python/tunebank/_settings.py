@@ -30,7 +30,8 @@ def _local_server() -> tuple[str, str]:
     folder = Path(_variable("TUNEBANK_DATA") or Path(base, "tunebank"))
     try:
         announced = json.loads((folder / "connection.json").read_bytes())
-        return "grpc://" + announced["grpc"], announced["token"]
+        scheme = "grpcs://" if announced.get("tls") else "grpc://"
+        return scheme + announced["grpc"], announced["token"]
     except (OSError, ValueError, LookupError, TypeError):
         return "", ""
 
@@ -53,6 +54,9 @@ class Settings:
     patience: float = 120
     # How long a failed server is left alone. Doubles each time, up to 16 times this.
     pause: float = 30
+    tls_ca: str = ""
+    tls_cert: str = ""
+    tls_key: str = ""
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -74,4 +78,7 @@ class Settings:
             require_hit=_variable("TUNEBANK_REQUIRE_HIT") not in ("", "0"),
             suggest=int(_number("TUNEBANK_SUGGEST", 0, 100)),
             timeout=_number("TUNEBANK_TIMEOUT", cls.timeout, 3600),
+            tls_ca=_variable("TUNEBANK_TLS_CA"),
+            tls_cert=_variable("TUNEBANK_TLS_CERT"),
+            tls_key=_variable("TUNEBANK_TLS_KEY"),
         )

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from tunebank._errors import ConflictError, TunebankError, give_up
@@ -164,7 +165,13 @@ class Transport:
         _grpc_owner = os.getpid()
         if scheme == "grpc":
             return grpc.insecure_channel(address, _CHANNEL_OPTIONS)
-        return grpc.secure_channel(address, grpc.ssl_channel_credentials(), _CHANNEL_OPTIONS)
+        files = (self._settings.tls_ca, self._settings.tls_key, self._settings.tls_cert)
+        authority, key, chain = (Path(each).read_bytes() if each else None for each in files)
+        # gRPC aborts the process on one without the other.
+        if bool(key) != bool(chain):
+            raise ValueError("a client certificate and its key go together")
+        credentials = grpc.ssl_channel_credentials(authority, key, chain)
+        return grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
 
     def _probe(self) -> None:
         api = messages()

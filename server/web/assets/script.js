@@ -22,7 +22,8 @@ const lines = document.getElementById("lines");
 // A line's number marks it and puts its link in the address bar, with no reload.
 function markLine(event) {
   const link = event.target.closest("a:first-child");
-  if (!link || event.ctrlKey || event.metaKey || new URLSearchParams(location.search).has("val")) return;
+  const asked = new URLSearchParams(location.search);
+  if (!link || event.ctrlKey || event.metaKey || asked.get("val") || asked.get("severity")) return;
   event.preventDefault();
   lines.querySelector(".marked")?.classList.remove("marked");
   link.parentElement.classList.add("marked");
@@ -38,6 +39,7 @@ async function tail(url) {
   const fresh = page.getElementById("lines");
   if (!fresh) return;
   const atBottom = innerHeight + scrollY >= document.body.scrollHeight - 40;
+  if (fresh.childElementCount) document.querySelector(".empty")?.remove();
   lines.append(...fresh.children);
   while (atBottom && lines.childElementCount > TAIL_LINES) lines.firstElementChild.remove();
   const summary = page.getElementById("summary");

@@ -1,0 +1,59 @@
+#include "server/store.h"
+
+#include <iostream>
+
+#include "proto/describe.h"
+#include "storage/engine/rocksdb_engine.h"
+#include "storage/integrity.h"
+#include "storage/transfer.h"
+#include "util/files.h"
+#include "util/status_macros.h"
+
+namespace tunebank {
+namespace {
+
+absl::Status Restore(const ServerOptions& options, const std::string& file) {
+  // Read through first, so that a damaged file changes nothing.
+  RETURN_IF_ERROR(ReadBackupFile(
+      file, [](const v1::BackupPart& /*part*/) { return absl::OkStatus(); }));
+  ASSIGN_OR_RETURN(const Store store, Store::Open(options));
+  RETURN_IF_ERROR(ImportStore(*store.engine, [&](BackupSink sink) {
+    return ReadBackupFile(file, sink);
+  }));
+  std::cout << "Restored and checked.\n";
+  return absl::OkStatus();
+}
+
+absl::Status CheckOffline(const ServerOptions& options) {
+  if (!Exists(options.data / "FORMAT"))
+    return FileError(options.data / "FORMAT", ENOENT);
+  ASSIGN_OR_RETURN(const Store store, Store::Open(options));
+  ASSIGN_OR_RETURN(const v1::CheckReport report, CheckStore(*store.engine));
+  for (const std::string& problem : report.problems())
+    std::cout << problem << "\n";
+  std::cout << DescribeCheck(report) << "\n";
+  return report.problem_count() == 0
+             ? CheckNoImportPending(*store.engine)
+             : absl::DataLossError("the store is damaged");
+}
+
+}  // namespace
+
+absl::StatusOr<Store> Store::Open(const ServerOptions& options) {
+  Store store;
+  ASSIGN_OR_RETURN(store.folder, DataFolder::Open(options.data));
+  const auto warn = [](absl::string_view message) {
+    LogWarning("storage", {{"cause", message}});
+  };
+  ASSIGN_OR_RETURN(store.engine,
+                   OpenRocksDbEngine(store.folder->database(), {.warn = warn}));
+  return store;
+}
+
+absl::Status RunStoreCommand(const ServerCommand& command) {
+  return command.kind == ServerCommand::Kind::kRestore
+             ? Restore(command.options, command.argument)
+             : CheckOffline(command.options);
+}
+
+}  // namespace tunebank
