@@ -7,7 +7,7 @@ add_library(tunebank_core
   core/plan_deletion.cc core/plan_pin.cc core/plan_revocation.cc
   core/push.cc core/results.cc core/retention.cc core/revocation.cc
   core/staged_bundle.cc
-  core/stock_cache.cc core/suggest.cc core/tokens.cc core/trace_diff.cc
+  core/stock_answers.cc core/stock_cache.cc core/suggest.cc core/tokens.cc core/trace_diff.cc
   core/trace_events.cc
   core/trace_filter.cc core/trace_links.cc core/trace_search.cc
   core/trace_uploads.cc core/trace_writer.cc core/traces.cc core/usage.cc
@@ -22,7 +22,7 @@ add_library(tunebank_server
   log.cc metrics.cc server.cc store.cc
   grpc/grpc_call.cc grpc/grpc_door.cc grpc/grpc_service.cc
   net/tcp_server.cc
-  redis/redis_door.cc redis/redis_session.cc redis/resp.cc
+  redis/redis_door.cc redis/redis_session.cc redis/resp.cc redis/set_queue.cc
   web/bundle_pages.cc web/confirm_page.cc web/entry_page.cc web/http_server.cc
   web/kernel_page.cc web/links.cc web/list_pages.cc web/overview_page.cc
   web/page.cc web/plot.cc web/search_page.cc web/sessions.cc web/templates.cc

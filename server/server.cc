@@ -140,7 +140,11 @@ absl::Status Server::OpenDoors(const ServerOptions& options,
 }
 
 void Server::WatchStore() {
-  bank_->engine->Recover();
+  if (bank_->engine->Recover()) {
+    bank_->Forget();
+    LogIfServerFault(bank_->tokens.Reload());
+    LogInfo("the storage takes writes again");
+  }
   const EngineHealth health = bank_->engine->Health();
   bank_->ready = health.reads.ok();
   const bool is_full = bank_->retention.budgets().IsFull(health);

@@ -1,5 +1,6 @@
 add_library(tunebank_engine
-  engine/engine.cc engine/key_locks.cc engine/rocksdb_engine.cc)
+  engine/engine.cc engine/key_locks.cc engine/reopening_engine.cc
+  engine/rocksdb_engine.cc engine/step.cc)
 target_link_libraries(tunebank_engine
   PUBLIC tunebank_util PRIVATE PkgConfig::rocksdb)
 

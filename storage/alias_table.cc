@@ -34,6 +34,17 @@ AliasTable::Update::Update(AliasTable& table, absl::string_view name_space,
                            absl::string_view file_hash)
     : table_(table), key_(AliasKey(name_space, file_hash)) {}
 
+absl::StatusOr<AliasRecord> AliasTable::Read(
+    absl::string_view name_space, absl::string_view file_hash) const {
+  return ReadAliases(engine_, AliasKey(name_space, file_hash));
+}
+
+AliasTable::Update::~Update() {
+  table_.cache_.Invalidate(key_);
+  table_.stamps_.NoteChange(
+      absl::string_view(key_).substr(key_.find('\0') + 1));
+}
+
 absl::StatusOr<AliasRecord> AliasTable::Update::Read(
     const Reader& reader) const {
   return ReadAliases(reader, key_);

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "storage/change_stamps.h"
 #include "storage/engine/engine.h"
 #include "storage/hot_cache.h"
 #include "storage/records.pb.h"
@@ -18,13 +19,25 @@ namespace tunebank {
 // Errors are the engine's.
 class AliasTable {
  public:
-  // `engine` must outlive the table, and be written through no other one.
+  // `engine` must outlive the table.
   AliasTable(const Engine& engine, size_t cache_bytes)
       : engine_(engine), cache_(cache_bytes, /*shards=*/16) {}
 
   // An unknown hash has a record with no targets.
   absl::StatusOr<std::shared_ptr<const AliasRecord>> Find(
       absl::string_view name_space, absl::string_view file_hash);
+
+  // The same, past the cache.
+  absl::StatusOr<AliasRecord> Read(absl::string_view name_space,
+                                   absl::string_view file_hash) const;
+
+  // For when the engine has been written some other way.
+  void Forget() {
+    cache_.Clear();
+    stamps_.NoteChangeOfAll();
+  }
+
+  const ChangeStamps& stamps() const { return stamps_; }  // By file hash.
 
   // A change to one record, with the same rules as EntryTable::Update.
   class Update {
@@ -33,7 +46,7 @@ class AliasTable {
            absl::string_view file_hash);
     Update(const Update&) = delete;
     Update& operator=(const Update&) = delete;
-    ~Update() { table_.cache_.Invalidate(key_); }
+    ~Update();
 
     absl::string_view guarded() const { return key_; }
 
@@ -48,6 +61,7 @@ class AliasTable {
  private:
   const Engine& engine_;
   HotCache<AliasRecord> cache_;
+  ChangeStamps stamps_;
 };
 
 }  // namespace tunebank

@@ -4,7 +4,6 @@
 #include <tuple>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/limits.h"
@@ -38,41 +37,69 @@ absl::StatusOr<std::shared_ptr<const BlobTable::Value>> BlobTable::Get(
       [](const Value& value) { return value.has_value() ? value->size() : 0; });
 }
 
+class BlobTable::Change : public Step {
+ public:
+  Change(BlobTable& table, absl::string_view name_space, absl::string_view name,
+         std::optional<absl::string_view> value)
+      : table_(table),
+        name_space_(name_space),
+        key_(BlobKey(name_space, name)),
+        deletes_(!value.has_value()) {
+    const absl::string_view bytes = value.value_or("");
+    record_.set_size_bytes(bytes.size());
+    record_.set_unix_micros(absl::ToUnixMicros(absl::Now()));
+    if (bytes.size() <= kInlineBlobBytes)
+      record_.set_value(bytes.data(), bytes.size());
+    if (IsChunk(record_)) frame_ = Compress(bytes);
+  }
+  ~Change() override { table_.cache_.Invalidate(key_); }
+
+  bool existed() const { return existed_; }
+
+  std::vector<absl::string_view> Guarded() const override { return {key_}; }
+
+  absl::Status Decide(const Reader& reader, Batch& batch) override {
+    ASSIGN_OR_RETURN(const auto stored, GetRecord<BlobRecord>(reader, key_));
+    existed_ = stored.has_value();
+    const BlobRecord& old = existed_ ? *stored : BlobRecord::default_instance();
+    if (!deletes_) {
+      batch.Put(Space::kRecords, key_, record_.SerializeAsString());
+    } else if (existed_) {
+      batch.Delete(Space::kRecords, key_);
+    }
+    if (IsChunk(record_)) {
+      batch.Put(Space::kChunks, key_, frame_);
+    } else if (IsChunk(old)) {
+      batch.Delete(Space::kChunks, key_);
+    }
+    CountBlobs(name_space_, (deletes_ ? 0 : 1) - (existed_ ? 1 : 0),
+               static_cast<int64_t>(record_.size_bytes() - old.size_bytes()),
+               batch);
+    return absl::OkStatus();
+  }
+
+ private:
+  BlobTable& table_;
+  const std::string name_space_;
+  const std::string key_;
+  const bool deletes_;
+  BlobRecord record_;
+  std::string frame_;
+  bool existed_ = false;
+};
+
 absl::StatusOr<bool> BlobTable::Set(absl::string_view name_space,
                                     absl::string_view name,
                                     std::optional<absl::string_view> value) {
-  const std::string key = BlobKey(name_space, name);
-  const absl::string_view bytes = value.value_or("");
-  BlobRecord record;
-  record.set_size_bytes(bytes.size());
-  record.set_unix_micros(absl::ToUnixMicros(absl::Now()));
-  if (bytes.size() <= kInlineBlobBytes)
-    record.set_value(bytes.data(), bytes.size());
-  const std::string frame = IsChunk(record) ? Compress(bytes) : "";
+  Change change(*this, name_space, name, value);
+  RETURN_IF_ERROR(TransactStep(engine_, change));
+  return change.existed();
+}
 
-  bool existed = false;
-  const absl::Cleanup forget = [&] { cache_.Invalidate(key); };
-  RETURN_IF_ERROR(engine_.Transact({key}, [&](const Reader& reader,
-                                              Batch& batch) {
-    ASSIGN_OR_RETURN(const auto stored, GetRecord<BlobRecord>(reader, key));
-    existed = stored.has_value();
-    const BlobRecord& old = existed ? *stored : BlobRecord::default_instance();
-    if (value.has_value()) {
-      batch.Put(Space::kRecords, key, record.SerializeAsString());
-    } else if (existed) {
-      batch.Delete(Space::kRecords, key);
-    }
-    if (IsChunk(record)) {
-      batch.Put(Space::kChunks, key, frame);
-    } else if (IsChunk(old)) {
-      batch.Delete(Space::kChunks, key);
-    }
-    CountBlobs(name_space, (value.has_value() ? 1 : 0) - (existed ? 1 : 0),
-               std::ssize(bytes) - static_cast<int64_t>(old.size_bytes()),
-               batch);
-    return absl::OkStatus();
-  }));
-  return existed;
+std::unique_ptr<Step> BlobTable::PrepareSet(absl::string_view name_space,
+                                            absl::string_view name,
+                                            absl::string_view value) {
+  return std::make_unique<Change>(*this, name_space, name, value);
 }
 
 absl::Status BlobTable::DeleteByPrefix(absl::string_view name_space,

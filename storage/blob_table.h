@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "storage/engine/engine.h"
+#include "storage/engine/step.h"
 #include "storage/hot_cache.h"
 
 namespace tunebank {
@@ -21,7 +22,7 @@ class BlobTable {
  public:
   using Value = std::optional<std::string>;
 
-  // `engine` must outlive the table, and be written through no other one.
+  // `engine` must outlive the table.
   BlobTable(Engine& engine, size_t cache_bytes)
       : engine_(engine), cache_(cache_bytes, /*shards=*/16) {}
 
@@ -32,17 +33,27 @@ class BlobTable {
   absl::StatusOr<bool> Set(absl::string_view name_space, absl::string_view name,
                            std::optional<absl::string_view> value);
 
+  // The same, for a later transaction.
+  std::unique_ptr<Step> PrepareSet(absl::string_view name_space,
+                                   absl::string_view name,
+                                   absl::string_view value);
+
   absl::Status DeleteByPrefix(absl::string_view name_space,
                               absl::string_view prefix);
 
   // Deletes the least recently used, until `bytes` have gone. Returns how many.
   absl::StatusOr<uint64_t> Evict(absl::string_view name_space, uint64_t bytes);
 
+  // For when the engine has been written some other way.
+  void Forget() { cache_.Clear(); }
+
   // By its record's key.
   static absl::StatusOr<Value> Read(const Reader& snapshot,
                                     const std::string& key);
 
  private:
+  class Change;
+
   std::atomic<int64_t>& LastRead(absl::string_view key);
 
   Engine& engine_;

@@ -129,6 +129,12 @@ absl::Status EntryTable::Scan(absl::string_view name_space,
       });
 }
 
+void EntryTable::Forget() {
+  cache_.Clear();
+  stamps_.NoteChangeOfAll();
+  zones_.Forget();
+}
+
 EntryTable::Update::Update(EntryTable& table, absl::string_view name_space,
                            absl::Span<const absl::string_view> encoded_keys)
     : table_(table),
@@ -150,8 +156,10 @@ EntryTable::Update::Update(EntryTable& table, absl::string_view name_space,
 // Unchanged keys too: their last writer may not have got this far yet, and our
 // caller is about to be told what that writer stored.
 EntryTable::Update::~Update() {
-  for (const absl::string_view key : record_keys_)
+  for (const absl::string_view key : record_keys_) {
     table_.cache_.Invalidate(key);
+    table_.stamps_.NoteChange(key.substr(prefix_.size()));
+  }
   table_.zones_.MarkChanged(record_keys_);
 }
 

@@ -11,6 +11,7 @@
 #include "absl/types/span.h"
 #include "proto/key.h"
 #include "proto/match.h"
+#include "storage/change_stamps.h"
 #include "storage/engine/engine.h"
 #include "storage/hot_cache.h"
 #include "storage/key_offers.h"
@@ -23,7 +24,7 @@ namespace tunebank {
 // Errors are the engine's.
 class EntryTable {
  public:
-  // `engine` must outlive the table, and be written through no other one.
+  // `engine` must outlive the table.
   EntryTable(Engine& engine, size_t cache_bytes);
 
   // Visits the winners of each of `keys` once, in no fixed order. The keys are
@@ -55,6 +56,11 @@ class EntryTable {
   absl::Status Scan(absl::string_view name_space, absl::string_view prefix,
                     absl::string_view after, ScanVisitor visit,
                     absl::Span<const std::string> terms = {}) const;
+
+  // For when the engine has been written some other way.
+  void Forget();
+
+  const ChangeStamps& stamps() const { return stamps_; }  // By encoded key.
 
   // Has scans with terms get quicker, from soon and for some minutes.
   void ExpectSearches() const { zones_.KeepFresh(); }
@@ -100,6 +106,7 @@ class EntryTable {
   Engine& engine_;
   HotCache<KeyOffers> cache_;  // By record key. Absent keys are cached too.
   mutable ZoneIndex zones_;
+  ChangeStamps stamps_;
 };
 
 }  // namespace tunebank

@@ -79,6 +79,16 @@ class HotCache {
     if (found != shard.index.end()) shard.Erase(found->second);
   }
 
+  void Clear() {
+    for (Shard& shard : shards_) {
+      const absl::MutexLock lock(&shard.mutex);
+      ++shard.epoch;
+      shard.index.clear();
+      shard.queue.clear();
+      shard.bytes = 0;
+    }
+  }
+
  private:
   static constexpr size_t kItemOverheadBytes = 160;
 

@@ -2,7 +2,26 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
+
 namespace tunebank {
+namespace {
+
+// Most entries have one of a few environments. Adds to `bytes` if it is new.
+Environment SharedEnvironment(const v1::Environment& canonical, size_t& bytes) {
+  constexpr size_t kMostKept = 64;
+  thread_local absl::flat_hash_map<std::string, Environment> recent;
+  if (recent.size() == kMostKept) recent.clear();
+  const auto [known, is_new] =
+      recent.try_emplace(canonical.SerializeAsString());
+  if (is_new) {
+    known->second = Environment::FromCanonical(canonical);
+    bytes += known->second.EstimatedBytes();
+  }
+  return known->second;
+}
+
+}  // namespace
 
 const v1::Submission* WinnerOf(const EntryRecord& entry) {
   const auto place = static_cast<int>(entry.pin());
@@ -35,8 +54,8 @@ KeyOffers::KeyOffers(const KeyRecord& record) {
   for (const EntryRecord& entry : record.entries()) {
     Offer& offer = offers_.emplace_back();
     offer.environment = &environments_.emplace_back(
-        Environment::FromCanonical(entry.environment()));
-    bytes_ += sizeof(Offer) + offer.environment->EstimatedBytes();
+        SharedEnvironment(entry.environment(), bytes_));
+    bytes_ += sizeof(Offer);
     if (const v1::Submission* winner = WinnerOf(entry)) {
       const size_t start = configs_.size();
       offer.config =

@@ -82,6 +82,13 @@ void ZoneIndex::MarkChanged(absl::Span<const absl::string_view> record_keys) {
   }
 }
 
+void ZoneIndex::Forget() {
+  const absl::MutexLock lock(&mutex_);
+  for (auto zone = zones_.begin(); zone != zones_.end(); ++zone)
+    MarkStale(zone);
+  surveyed_.reset();
+}
+
 void ZoneIndex::KeepFresh() {
   const absl::MutexLock lock(&mutex_);
   wanted_until_ = absl::Now() + kSearchSession;
@@ -160,6 +167,7 @@ void ZoneIndex::RefreshWhileWanted() {
     // After an error the zone stays stale, and a search meets that error too.
     Zones fresh = Survey(stale).value_or(Zones());
     mutex_.Lock();
+    if (!surveyed_.has_value()) fresh.clear();  // It has been forgotten.
     done_before = stale.after + '\0';
     for (auto& [start, filter] : fresh) {
       stale_.erase(start);

@@ -37,6 +37,9 @@ class ZoneIndex {
   // Call it after these records were written, and before that is acknowledged.
   void MarkChanged(absl::Span<const absl::string_view> record_keys);
 
+  // As if every record had changed.
+  void Forget();
+
   // Has the filters kept up to date for the next minutes.
   void KeepFresh();
 

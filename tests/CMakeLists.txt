@@ -18,7 +18,8 @@ target_compile_options(unit_tests PRIVATE -O0)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
 
 add_program(tunebank_bench
-  bench/bench_server.cc bench/child_process.cc bench/comparisons.cc
+  bench/bench_server.cc bench/child_process.cc bench/cold_comparisons.cc
+  bench/comparisons.cc bench/redis_comparisons.cc bench/redis_load.cc
   bench/empty_grpc_server.cc bench/log_workload.cc bench/main.cc
   bench/trace_comparisons.cc bench/valkey_client.cc bench/workload.cc)
 target_link_libraries(tunebank_bench PRIVATE
@@ -28,12 +29,14 @@ add_dependencies(tunebank_bench tunebank tunebankd)
 
 # The `fuzz` preset builds these with libFuzzer and the sanitizers.
 if(TUNEBANK_FUZZ)
+  add_custom_target(fuzzers)
   function(add_fuzzer name)
     add_executable(${name}_fuzzer fuzz/${name}_fuzzer.cc ${ARGN})
     target_link_libraries(${name}_fuzzer PRIVATE
       tunebank_client tunebank_formats tunebank_logs ZLIB::ZLIB)
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
     set_target_properties(${name}_fuzzer PROPERTIES UNITY_BUILD ON)
+    add_dependencies(fuzzers ${name}_fuzzer)
   endfunction()
   add_fuzzer(bundle_file)
   add_fuzzer(importer)

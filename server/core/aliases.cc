@@ -70,13 +70,33 @@ absl::Status CheckAlias(const v1::Alias& alias) {
       "an alias is two hashes, each of 64 lower-case hexadecimal digits");
 }
 
-absl::StatusOr<std::optional<Aliases::Result>> Aliases::Get(
-    const Caller& caller, const v1::Alias& alias) {
-  ASSIGN_OR_RETURN(const auto record,
-                   table_.Find(caller.name_space, alias.file_hash()));
-  const auto target = FindTarget(record->targets(), alias);
-  if (target == record->targets().end()) return std::nullopt;
-  return ResultOf(caller, alias.file_hash(), *target);
+absl::StatusOr<Aliases::Result> Aliases::Get(const Caller& caller,
+                                             const v1::Alias& alias) const {
+  Result result;
+  result.stamps[0] = table_.stamps().Of(alias.file_hash());
+  ASSIGN_OR_RETURN(const AliasRecord record,
+                   table_.Read(caller.name_space, alias.file_hash()));
+  const auto target = FindTarget(record.targets(), alias);
+  const bool is_known = target != record.targets().end();
+  result.key =
+      is_known && !target->key().empty()
+          ? target->key()
+          : Key::Unnamed(alias.file_hash(), alias.tuning_hash()).encoded();
+  result.stamps[1] = entries_.stamps().Of(result.key);
+  if (!is_known) return result;
+  RETURN_IF_ERROR(EntryTable::ReadMany(
+      engine_, caller.name_space, {result.key},
+      [&](size_t /*index*/, const KeyRecord& stored) {
+        for (const EntryRecord& entry : stored.entries()) {
+          const v1::Submission* winner = WinnerOf(entry);
+          if (winner == nullptr ||
+              EnvironmentId(entry.environment()) != target->environment_id())
+            continue;
+          result.config = winner->measurement().config();
+          result.tuning_seconds = winner->measurement().tuning_seconds();
+        }
+      }));
+  return result;
 }
 
 absl::Status Aliases::FindUnnamed(const Caller& caller,
@@ -86,40 +106,115 @@ absl::Status Aliases::FindUnnamed(const Caller& caller,
                    table_.Find(caller.name_space, file_hash));
   for (const AliasRecord::Target& target : record->targets()) {
     if (!target.key().empty() && !target.named_by_trace()) continue;
-    ASSIGN_OR_RETURN(std::optional<Result> stored,
-                     ResultOf(caller, file_hash, target));
-    if (!stored.has_value()) continue;
-    v1::LookupResponse::Unnamed& result = *response.add_unnamed();
-    result.mutable_alias()->set_file_hash(file_hash);
-    result.mutable_alias()->set_tuning_hash(target.tuning_hash());
-    result.set_config(std::move(stored->config));
+    v1::LookupResponse::Unnamed unnamed;
+    unnamed.mutable_alias()->set_file_hash(file_hash);
+    unnamed.mutable_alias()->set_tuning_hash(target.tuning_hash());
+    ASSIGN_OR_RETURN(Result stored, Get(caller, unnamed.alias()));
+    unnamed.set_config(std::move(stored.config));
+    if (!unnamed.config().empty()) *response.add_unnamed() = std::move(unnamed);
   }
   return absl::OkStatus();
 }
 
+class Aliases::Change : public Step {
+ public:
+  Change(Aliases& aliases, const Caller& caller, v1::Alias alias,
+         std::function<bool(State&)> edit,
+         const Selector* destination = nullptr)
+      : alias_(std::move(alias)),
+        key_(Key::Unnamed(alias_.file_hash(), alias_.tuning_hash())),
+        edit_(std::move(edit)),
+        destination_(destination),
+        entries_(aliases.entries_, caller.name_space, Keys()),
+        record_(aliases.table_, caller.name_space, alias_.file_hash()) {}
+
+  std::vector<absl::string_view> Guarded() const override {
+    std::vector<absl::string_view> guarded = entries_.guarded();
+    guarded.push_back(record_.guarded());
+    return guarded;
+  }
+
+  absl::Status Decide(const Reader& reader, Batch& batch) override {
+    ASSIGN_OR_RETURN(AliasRecord record, record_.Read(reader));
+    auto& targets = *record.mutable_targets();
+    std::optional<EntryRecord> moved;
+    absl::Status failure;
+    const auto edit_both = [&](size_t index, KeyRecord& stored) {
+      if (index == 1) {
+        if (moved.has_value())
+          MoveInto(*moved, destination_->environment(), stored);
+        return moved.has_value();
+      }
+      State state = {std::nullopt, key_, stored, moved, reader, failure};
+      if (const auto old = FindTarget(targets, alias_); old != targets.end()) {
+        state.target = *old;
+        targets.erase(old);
+      }
+      if (!edit_(state)) return false;
+      if (state.target.has_value()) {
+        state.target->set_tuning_hash(alias_.tuning_hash());
+        *targets.Add() = *std::move(state.target);
+      }
+      record_.Write(record, batch);
+      return true;
+    };
+    RETURN_IF_ERROR(entries_.Apply(reader, edit_both, batch));
+    RETURN_IF_ERROR(failure);
+    return targets.size() <= limits::kAliasesPerFile
+               ? absl::OkStatus()
+               : BadInput("a kernel's file may have ", limits::kAliasesPerFile,
+                          " aliases at most");
+  }
+
+ private:
+  std::vector<absl::string_view> Keys() const {
+    if (destination_ == nullptr) return {key_.encoded()};
+    return {key_.encoded(), destination_->key().encoded()};
+  }
+
+  const v1::Alias alias_;
+  const Key key_;
+  const std::function<bool(State&)> edit_;
+  const Selector* const destination_;
+  const EntryTable::Update entries_;
+  const AliasTable::Update record_;
+};
+
 absl::Status Aliases::Set(const Caller& caller, const v1::Alias& alias,
                           v1::Measurement measurement, v1::Origin origin) {
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Step> step,
+      PrepareSet(caller, alias, std::move(measurement), std::move(origin)));
+  return TransactStep(engine_, *step);
+}
+
+absl::StatusOr<std::unique_ptr<Step>> Aliases::PrepareSet(
+    const Caller& caller, const v1::Alias& alias, v1::Measurement measurement,
+    v1::Origin origin) {
   RETURN_IF_ERROR(Canonicalize(measurement));
-  if (IsDistorted(measurement)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto record,
-                   table_.Find(caller.name_space, alias.file_hash()));
-  if (const auto target = FindTarget(record->targets(), alias);
-      target != record->targets().end() && !target->key().empty()) {
-    ASSIGN_OR_RETURN(const bool kept_out,
-                     IsKeptOut(engine_, caller, *target, measurement));
-    if (kept_out) return absl::OkStatus();
-  }
   origin.set_mode(v1::MODE_REPLACE);
-  const Environment nothing_known;
-  const std::string no_file;
-  return Edit(caller, alias, [&](State& state) {
-    const ResultRow row = {state.unnamed_key.encoded(), &nothing_known,
-                           &measurement, &no_file};
-    state.target.emplace();
-    return Submit({&row, 1}, origin, state.unnamed.version(),
-                  FindOrAddEntry(state.unnamed, nothing_known),
-                  [](v1::Verdict) {});
-  });
+  return std::make_unique<Change>(
+      *this, caller, alias,
+      [&caller, measurement = std::move(measurement),
+       origin = std::move(origin)](State& state) {
+        const bool is_named =
+            state.target.has_value() && !state.target->key().empty();
+        const absl::StatusOr<bool> is_kept_out =
+            is_named
+                ? IsKeptOut(state.reader, caller, *state.target, measurement)
+                : false;
+        state.failure = is_kept_out.status();
+        if (IsDistorted(measurement) || is_kept_out.value_or(true))
+          return false;
+        const Environment nothing_known;
+        const std::string no_file;
+        const ResultRow row = {state.unnamed_key.encoded(), &nothing_known,
+                               &measurement, &no_file};
+        state.target.emplace();
+        return Submit({&row, 1}, origin, state.unnamed.version(),
+                      FindOrAddEntry(state.unnamed, nothing_known),
+                      [](v1::Verdict) {});
+      });
 }
 
 absl::Status Aliases::Name(const Caller& caller, const v1::Alias& alias,
@@ -187,65 +282,8 @@ absl::StatusOr<bool> Aliases::Delete(const Caller& caller,
 absl::Status Aliases::Edit(const Caller& caller, const v1::Alias& alias,
                            absl::FunctionRef<bool(State&)> edit,
                            const Selector* destination) {
-  const Key key = Key::Unnamed(alias.file_hash(), alias.tuning_hash());
-  std::vector<absl::string_view> keys = {key.encoded()};
-  if (destination != nullptr) keys.emplace_back(destination->key().encoded());
-  const EntryTable::Update entry(entries_, caller.name_space, keys);
-  const AliasTable::Update aliases(table_, caller.name_space,
-                                   alias.file_hash());
-  const auto decide = [&](const Reader& reader, Batch& batch) {
-    ASSIGN_OR_RETURN(AliasRecord record, aliases.Read(reader));
-    auto& targets = *record.mutable_targets();
-    std::optional<EntryRecord> moved;
-    const auto edit_both = [&](size_t index, KeyRecord& stored) {
-      if (index == 1) {
-        if (moved.has_value())
-          MoveInto(*moved, destination->environment(), stored);
-        return moved.has_value();
-      }
-      State state = {std::nullopt, key, stored, moved};
-      if (const auto old = FindTarget(targets, alias); old != targets.end()) {
-        state.target = *old;
-        targets.erase(old);
-      }
-      if (!edit(state)) return false;
-      if (state.target.has_value()) {
-        state.target->set_tuning_hash(alias.tuning_hash());
-        *targets.Add() = *std::move(state.target);
-      }
-      aliases.Write(record, batch);
-      return true;
-    };
-    RETURN_IF_ERROR(entry.Apply(reader, edit_both, batch));
-    return targets.size() <= limits::kAliasesPerFile
-               ? absl::OkStatus()
-               : BadInput("a kernel's file may have ", limits::kAliasesPerFile,
-                          " aliases at most");
-  };
-  std::vector<absl::string_view> guarded = entry.guarded();
-  guarded.push_back(aliases.guarded());
-  return engine_.Transact(guarded, decide);
-}
-
-absl::StatusOr<std::optional<Aliases::Result>> Aliases::ResultOf(
-    const Caller& caller, absl::string_view file_hash,
-    const AliasRecord::Target& target) {
-  const std::string key =
-      target.key().empty()
-          ? Key::Unnamed(file_hash, target.tuning_hash()).encoded()
-          : target.key();
-  std::optional<Result> result;
-  RETURN_IF_ERROR(entries_.FindWinners(
-      caller.name_space, {key},
-      [&](size_t /*index*/, absl::Span<const Offer> winners) {
-        for (const Offer& winner : winners) {
-          if (!winner.config.empty() &&
-              winner.environment->id() == target.environment_id()) {
-            result = {key, std::string(winner.config), winner.tuning_seconds};
-          }
-        }
-      }));
-  return result;
+  Change change(*this, caller, alias, edit, destination);
+  return TransactStep(engine_, change);
 }
 
 }  // namespace tunebank

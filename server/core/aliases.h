@@ -1,6 +1,7 @@
 #ifndef TUNEBANK_SERVER_CORE_ALIASES_H_
 #define TUNEBANK_SERVER_CORE_ALIASES_H_
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 #include "proto/selector.h"
 #include "server/core/caller.h"
 #include "storage/alias_table.h"
+#include "storage/engine/step.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"
 
@@ -33,14 +35,24 @@ class Aliases {
   Aliases(Engine& engine, EntryTable& entries, size_t cache_bytes)
       : engine_(engine), entries_(entries), table_(engine, cache_bytes) {}
 
-  // The winner, whatever its environment.
+  // The winner, whatever its environment. It is read past the caches.
   struct Result {
-    std::string key;  // Encoded.
-    std::string config;
+    std::string key;     // Encoded.
+    std::string config;  // Empty if there is none.
     float tuning_seconds = 0;
+    std::array<ChangeStamps::Stamp, 2> stamps;
   };
-  absl::StatusOr<std::optional<Result>> Get(const Caller& caller,
-                                            const v1::Alias& alias);
+  absl::StatusOr<Result> Get(const Caller& caller,
+                             const v1::Alias& alias) const;
+
+  // Whether the result that has these would be the same now.
+  bool Holds(const std::array<ChangeStamps::Stamp, 2>& stamps) const {
+    return table_.stamps().Holds(stamps[0]) &&
+           entries_.stamps().Holds(stamps[1]);
+  }
+
+  // For when the engine has been written some other way.
+  void Forget() { table_.Forget(); }
 
   // Adds the results with this file hash that no plug-in has named.
   absl::Status FindUnnamed(const Caller& caller, const std::string& file_hash,
@@ -52,6 +64,12 @@ class Aliases {
   // out.
   absl::Status Set(const Caller& caller, const v1::Alias& alias,
                    v1::Measurement measurement, v1::Origin origin);
+
+  // The same, for a later transaction. `caller` must outlive the step.
+  absl::StatusOr<std::unique_ptr<Step>> PrepareSet(const Caller& caller,
+                                                   const v1::Alias& alias,
+                                                   v1::Measurement measurement,
+                                                   v1::Origin origin);
 
   // Makes the alias stand for the entry of `selector`, whose winner is
   // `config`, if the alias is new or its unnamed entry has that very config.
@@ -75,17 +93,16 @@ class Aliases {
     const Key& unnamed_key;
     KeyRecord& unnamed;
     std::optional<EntryRecord>& moved;
+    const Reader& reader;
+    absl::Status& failure;
   };
+  class Change;
 
   // Lets `edit` change an alias's state, and stores it if that returns true.
   // What it leaves in `moved` becomes the entry of `destination`.
   absl::Status Edit(const Caller& caller, const v1::Alias& alias,
                     absl::FunctionRef<bool(State&)> edit,
                     const Selector* destination = nullptr);
-
-  absl::StatusOr<std::optional<Result>> ResultOf(
-      const Caller& caller, absl::string_view file_hash,
-      const AliasRecord::Target& target);
 
   Engine& engine_;
   EntryTable& entries_;

@@ -9,7 +9,10 @@ namespace tunebank {
 
 void PostToBackground(std::function<void()> task) {
   static auto& pool = *new boost::asio::thread_pool(WorkerThreads());
-  boost::asio::post(pool, std::move(task));
+  boost::asio::post(pool, [task = std::move(task)] {
+    LowerThreadPriority();
+    task();
+  });
 }
 
 }  // namespace tunebank

@@ -8,8 +8,8 @@
 
 namespace tunebank {
 
-// Runs `task`, which must not wait for anything, on one of a few threads.
-// Those last, and so keep their buffers from task to task.
+// Runs `task`, which must not wait for anything, on one of a few threads of low
+// priority. Those last, and so keep their buffers from task to task.
 void PostToBackground(std::function<void()> task);
 
 template <typename Task>

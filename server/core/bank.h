@@ -37,20 +37,27 @@ struct Bank {
         tokens(*engine, gatekeeper),
         demand(*engine),
         usage(*engine, demand),
-        entries(*engine, cache_bytes / 8 * 3),
-        aliases(*engine, entries, cache_bytes / 8),
+        entries(*engine, cache_bytes / 16 * 5),
+        aliases(*engine, entries, cache_bytes / 16),
         results(*engine, entries, aliases, usage),
         blobs(*engine, cache_bytes / 8),
-        stock(aliases, blobs, usage),
+        stock(*engine, aliases, blobs, usage, cache_bytes / 4),
         debug_rules(*engine),
         leases(entries, debug_rules),
-        bundles(*engine, cache_bytes / 8 * 3),
+        bundles(*engine, cache_bytes / 4),
         traces(*engine, live_traces),
         trace_uploads(*engine, entries, aliases, live_traces),
         catalog(*engine, entries, live_traces),
         acts(*engine, entries, stock, live_traces),
         wanted(entries, usage, demand),
         retention(budgets, *engine, blobs, acts, live_traces) {}
+
+  // Drops all that is cached of records which can change.
+  void Forget() {
+    entries.Forget();
+    aliases.Forget();
+    blobs.Forget();
+  }
 
   std::atomic<bool> ready = false;  // Whether to send it clients.
   Gatekeeper gatekeeper;

@@ -5,6 +5,7 @@
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/support/server_interceptor.h>
 
+#include <array>
 #include <chrono>
 #include <utility>
 
@@ -21,6 +22,9 @@ constexpr std::chrono::seconds kDrainTime(5);
 
 void Configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
+  // gRPC would unpack a message whole before it looks at its size.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   // Otherwise a second server could take the same port, and half the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Finds dead peers, whose uploads would hold a thread; allows clients' pings.
@@ -31,6 +35,7 @@ void Configure(grpc::ServerBuilder& builder) {
   // Or an upload's window, which is held in memory, grows without bound.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 1 << 20);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 3'600'000);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, limits::kCalls);
@@ -90,9 +95,11 @@ class ReflectionGuard
 
 class GrpcDoor : public Door {
  public:
-  GrpcDoor(std::unique_ptr<grpc::Service> service,
-           std::unique_ptr<grpc::Server> server, Address address)
-      : service_(std::move(service)),
+  using Services = std::array<std::unique_ptr<grpc::Service>, 2>;
+
+  GrpcDoor(Services services, std::unique_ptr<grpc::Server> server,
+           Address address)
+      : services_(std::move(services)),
         server_(std::move(server)),
         address_(std::move(address)) {}
 
@@ -103,7 +110,7 @@ class GrpcDoor : public Door {
   const Address& address() const override { return address_; }
 
  private:
-  const std::unique_ptr<grpc::Service> service_;
+  const Services services_;
   const std::unique_ptr<grpc::Server> server_;
   const Address address_;
 };
@@ -115,7 +122,8 @@ absl::StatusOr<std::unique_ptr<Door>> OpenGrpcDoor(Bank& bank, Metrics& metrics,
                                                    const OtherDoors& doors) {
   Address address = listener.address;
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  std::unique_ptr<grpc::Service> service = NewGrpcService(bank, metrics, doors);
+  GrpcDoor::Services services = {NewGrpcService(bank, metrics, doors),
+                                 NewHealthService(bank, metrics)};
   grpc::ServerBuilder builder;
   Configure(builder);
   std::vector<
@@ -126,14 +134,14 @@ absl::StatusOr<std::unique_ptr<Door>> OpenGrpcDoor(Bank& bank, Metrics& metrics,
   int port = 0;
   builder.AddListeningPort(address.ToString(), CredentialsOf(listener.tls),
                            &port);
-  builder.RegisterService(service.get());
+  for (const auto& service : services) builder.RegisterService(service.get());
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr || port == 0) {
     return absl::UnavailableError(
         absl::StrCat("cannot listen for gRPC on ", address.ToString()));
   }
   address.port = port;
-  return std::make_unique<GrpcDoor>(std::move(service), std::move(server),
+  return std::make_unique<GrpcDoor>(std::move(services), std::move(server),
                                     std::move(address));
 }
 

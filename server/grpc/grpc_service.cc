@@ -4,6 +4,7 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <functional>
+#include <future>
 
 #include "absl/time/clock.h"
 #include "server/core/diff.h"
@@ -17,6 +18,7 @@
 #include "server/log.h"
 #include "storage/integrity.h"
 #include "storage/transfer.h"
+#include "util/threads.h"
 
 namespace tunebank {
 namespace {
@@ -29,6 +31,20 @@ template <typename Method, typename Object>
 auto AtPresent(Method method, Object* object) {
   return [=](const Caller& caller, const auto& request) {
     return (object->*method)(caller, request, absl::Now());
+  };
+}
+
+// For long work, which should leave the processors to lookups. A thread cannot
+// get its priority back, so this takes a new one.
+template <typename Function>
+auto Yielding(Function function) {
+  return [function](auto&&... arguments) {
+    return std::async(std::launch::async,
+                      [&] {
+                        LowerThreadPriority();
+                        return function(arguments...);
+                      })
+        .get();
   };
 }
 
@@ -91,7 +107,8 @@ void AddBundleMethods(Bank& bank, MethodTable& table) {
 
 void AddTraceMethods(Bank& bank, MethodTable& table) {
   table.Upload<v1::AddTraceRequest, v1::TraceInfo>(
-      "AddTrace", bind_front(&TraceUploads::Add, &bank.trace_uploads));
+      "AddTrace",
+      Yielding(bind_front(&TraceUploads::Add, &bank.trace_uploads)));
   table.Download<v1::ReadTraceRequest, v1::ReadTraceResponse>(
       "ReadTrace",
       [&bank](const Caller& caller, const auto& request, auto send) {
@@ -110,7 +127,7 @@ void AddTraceMethods(Bank& bank, MethodTable& table) {
   table.Download<v1::ReadEventsRequest, v1::TraceLines>(
       "ReadEvents", bind_front(ReadEvents, ref(*bank.engine)));
   table.Download<v1::SearchTracesRequest, v1::TraceLines>(
-      "SearchTraces", bind_front(SearchTraces, ref(*bank.engine)));
+      "SearchTraces", Yielding(bind_front(SearchTraces, ref(*bank.engine))));
   table.Unary<v1::DiffTracesRequest>("DiffTraces",
                                      bind_front(DiffTraces, ref(*bank.engine)));
   table.Unary<v1::AddDebugRuleRequest>(
@@ -177,25 +194,14 @@ void AddOperatorMethods(Bank& bank, MethodTable& table) {
       "Backup",
       [&bank](const Caller& caller, const auto& /*request*/, auto send) {
         RETURN_IF_ERROR(caller.CheckEverywhere(v1::ROLE_ADMIN));
-        return ExportStore(*bank.engine, send);
+        return Yielding(ExportStore)(*bank.engine, send);
       });
   table.Unary<v1::CheckStoreRequest>(
       "CheckStore",
       [&bank](const Caller& caller,
               const auto& /*request*/) -> absl::StatusOr<v1::CheckReport> {
         RETURN_IF_ERROR(caller.CheckEverywhere(v1::ROLE_ADMIN));
-        return CheckStore(*bank.engine);
-      });
-  // gRPC's own would read a stranger's request, of any size. The reply is
-  // encoded as this message is.
-  table.Open<google::protobuf::Empty, google::protobuf::Int32Value>(
-      "/grpc.health.v1.Health/Check", [&bank](auto& /*context*/, auto& stream) {
-        constexpr int kServing = 1;
-        constexpr int kNotServing = 2;
-        google::protobuf::Int32Value status;
-        status.set_value(bank.ready ? kServing : kNotServing);
-        stream.Write(status);
-        return grpc::Status::OK;
+        return Yielding(CheckStore)(*bank.engine);
       });
 }
 
@@ -210,6 +216,23 @@ std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, Metrics& metrics,
   AddTraceMethods(bank, *table);
   AddAccessMethods(bank, doors, *table);
   AddOperatorMethods(bank, *table);
+  return table;
+}
+
+std::unique_ptr<grpc::Service> NewHealthService(Bank& bank, Metrics& metrics) {
+  auto table = std::make_unique<MethodTable>("grpc.health.v1.Health",
+                                             bank.gatekeeper, metrics);
+  // gRPC's own would read a stranger's request, of any size. The reply is
+  // encoded as this message is.
+  table->Open<google::protobuf::Empty, google::protobuf::Int32Value>(
+      "Check", [&bank](auto& /*context*/, auto& stream) {
+        constexpr int kServing = 1;
+        constexpr int kNotServing = 2;
+        google::protobuf::Int32Value status;
+        status.set_value(bank.ready ? kServing : kNotServing);
+        stream.Write(status);
+        return grpc::Status::OK;
+      });
   return table;
 }
 

@@ -12,9 +12,10 @@ class Service;
 namespace tunebank {
 
 // The methods of service.proto, and the standard health check. `bank` and
-// `metrics` must outlive it.
+// `metrics` must outlive each.
 std::unique_ptr<grpc::Service> NewGrpcService(Bank& bank, Metrics& metrics,
                                               const OtherDoors& doors);
+std::unique_ptr<grpc::Service> NewHealthService(Bank& bank, Metrics& metrics);
 
 }  // namespace tunebank
 

@@ -67,13 +67,10 @@ class MethodTable : public grpc::Service {
   // `handle(CallStream&)` returns a Status.
   template <typename Request, typename Response, typename Handler>
   void Stream(const std::string& name, Handler handle) {
-    Open<Request,
-         Response>("/" + service_ + "/" + name, [this, handle,
-                                                 meter = metrics_.MeterFor(
-                                                     "grpc", name)](
-                                                    grpc::ServerContext&
-                                                        context,
-                                                    auto& stream) {
+    Open<Request, Response>(name, [this, handle,
+                                   meter = metrics_.MeterFor("grpc", name)](
+                                      grpc::ServerContext& context,
+                                      auto& stream) {
       return ServeCall(gatekeeper_, meter, context, [&](const Caller& caller) {
         CallStream<Request, Response> call = {caller, context, stream, stalls_};
         return handle(call);
@@ -132,7 +129,7 @@ class MethodTable : public grpc::Service {
 
   // For anyone. `handle(context, stream)` returns a grpc::Status.
   template <typename Request, typename Response, typename Handler>
-  void Open(std::string path, Handler handle) {
+  void Open(const std::string& name, Handler handle) {
     using grpc::internal::RpcMethod;
     const auto run = [handle](
                          MethodTable* /*table*/, grpc::ServerContext* context,
@@ -141,7 +138,8 @@ class MethodTable : public grpc::Service {
     };
     // The service owns the method, and that its handler.
     AddMethod(new grpc::internal::RpcServiceMethod(
-        paths_.emplace_back(std::move(path)).c_str(), RpcMethod::BIDI_STREAMING,
+        paths_.emplace_back("/" + service_ + "/" + name).c_str(),
+        RpcMethod::BIDI_STREAMING,
         new grpc::internal::BidiStreamingHandler<MethodTable, Request,
                                                  Response>(run, this)));
   }

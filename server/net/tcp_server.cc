@@ -121,10 +121,29 @@ class TcpPeer : public Peer {
 
   asio::awaitable<void> RunBlocking(
       const std::function<void()>& task) override {
+    const std::function<void(std::function<void()>)> start =
+        [&](std::function<void()> done) {
+          Post([&task, done = std::move(done)] {
+            task();
+            done();
+          });
+        };
+    co_await Await(start);
+  }
+
+  asio::awaitable<void> Await(
+      const std::function<void(std::function<void()>)>& start) override {
     const int64_t time_left =
         std::exchange(deadline_, INT64_MAX) - loop_.seconds;
-    co_await asio::co_spawn(workers_, Run(task), asio::use_awaitable);
+    start([this] { asio::post(loop_.context, [this] { woken_.cancel(); }); });
+    boost::system::error_code cancelled;
+    co_await woken_.async_wait(
+        asio::redirect_error(asio::use_awaitable, cancelled));
     deadline_ = loop_.seconds + time_left;
+  }
+
+  void Post(std::function<void()> task) override {
+    asio::post(workers_, std::move(task));
   }
 
   void CloseIn(std::chrono::seconds time) override {
@@ -147,11 +166,6 @@ class TcpPeer : public Peer {
   }
 
  private:
-  static asio::awaitable<void> Run(const std::function<void()>& task) {
-    task();
-    co_return;
-  }
-
   tcp::socket socket_;
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   EventLoop& loop_;
@@ -159,6 +173,8 @@ class TcpPeer : public Peer {
   std::list<TcpPeer*>* list_;
   const std::list<TcpPeer*>::iterator place_;
   int64_t deadline_ = 0;
+  asio::steady_timer woken_{loop_.context,
+                            asio::steady_timer::time_point::max()};
   std::array<char, size_t{16} * 1024> received_;
 };
 

@@ -30,6 +30,14 @@ class Peer {
   virtual boost::asio::awaitable<void> RunBlocking(
       const std::function<void()>& task) = 0;
 
+  // Waits until the function that `start` is given has been called, on any
+  // thread.
+  virtual boost::asio::awaitable<void> Await(
+      const std::function<void(std::function<void()>)>& start) = 0;
+
+  // Runs `task` on a worker thread, without waiting for it.
+  virtual void Post(std::function<void()> task) = 0;
+
   // The connection is closed after this long, unless this is called again.
   virtual void CloseIn(std::chrono::seconds time) = 0;
 

@@ -9,6 +9,7 @@
 #include "server/net/tcp_server.h"
 #include "server/redis/redis_session.h"
 #include "server/redis/resp.h"
+#include "server/redis/set_queue.h"
 
 namespace tunebank {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 using boost::asio::awaitable;
 
 // Writes wait for the disk on threads of their own, and share its syncs.
-constexpr size_t kWriterThreads = 64;
+constexpr size_t kWriterThreads = 16;
 
 // A stranger's time runs out however busy it is.
 void AllowMoreTime(const RedisSession& session, bool is_idle, Peer& peer) {
@@ -33,17 +34,29 @@ awaitable<void> SendReplies(RedisSession& session, Peer& peer) {
   if (output.capacity() > limits::kMiB) output.shrink_to_fit();
 }
 
-awaitable<void> SpeakRedis(Bank& bank, const Metrics::Meter& meter,
-                           Peer& peer) {
+awaitable<void> SpeakRedis(Bank& bank, SetQueue& sets,
+                           const Metrics::Meter& meter, Peer& peer) {
   RedisSession session(bank);
   RespReader reader;
   std::vector<absl::string_view> command;
   const std::function<void()> execute = [&] { session.Execute(command); };
+  const std::function<void(std::function<void()>)> store_sets =
+      [&](std::function<void()> done) {
+        if (sets.Add(session.deferred_sets(), std::move(done)))
+          peer.Post([&sets] { sets.Drain(); });
+      };
   peer.CloseIn(limits::kStallTime);
   absl::Time start;
   for (bool open = true; open && !session.wants_to_close();) {
     reader.set_trusted(session.signed_in());
     const absl::StatusOr<bool> whole = reader.Next(command);
+    if (whole.value_or(false) && session.DeferGet(command)) continue;
+    session.AnswerGets();
+    if (whole.value_or(false) && session.DeferSet(command)) continue;
+    if (!session.deferred_sets().empty()) {
+      co_await peer.Await(store_sets);
+      session.AnswerSets();
+    }
     if (!whole.ok()) {
       // A job survives a closed connection, but not an error reply.
       session.NoteRefusal("a connection", whole.status());
@@ -79,8 +92,10 @@ absl::StatusOr<std::unique_ptr<Door>> OpenRedisDoor(Bank& bank,
       .max_strangers = limits::kRedisStrangers,
       .max_connections = limits::kRedisConnections};
   return ServeTcp(listener, options,
-                  [&bank, meter = metrics.MeterFor("redis", "commands")](
-                      Peer& peer) { return SpeakRedis(bank, meter, peer); });
+                  [&bank, sets = std::make_shared<SetQueue>(bank.stock),
+                   meter = metrics.MeterFor("redis", "commands")](Peer& peer) {
+                    return SpeakRedis(bank, *sets, meter, peer);
+                  });
 }
 
 }  // namespace tunebank

@@ -58,10 +58,7 @@ void RedisSession::Execute(Words command) {
       {"DEL", 1, SIZE_MAX, true, &RedisSession::Delete},
       {"INFO", 0, SIZE_MAX, true, &RedisSession::Info},
   };
-  if (caller_.ok()) {
-    if (absl::Status status = caller_->Check(v1::ROLE_READ); !status.ok())
-      caller_ = std::move(status);
-  }
+  CheckToken();
   const Words arguments = command.subspan(1);
   for (const Handler& handler : kHandlers) {
     if (!absl::EqualsIgnoreCase(command.front(), handler.name)) continue;
@@ -117,31 +114,48 @@ void RedisSession::Echo(Words arguments) { reply_.Bulk(arguments.front()); }
 void RedisSession::Exists(Words keys) {
   int64_t count = 0;
   for (const absl::string_view key : keys) {
-    const absl::StatusOr<StockCache::Value> value =
-        bank_.stock.Get(*caller_, key);
+    const auto value = bank_.stock.Get(*caller_, key);
     if (!value.ok()) return Fail(value.status());
-    count += (*value)->has_value() ? 1 : 0;
+    count += value->has_value() ? 1 : 0;
   }
   reply_.Integer(count);
 }
 
 void RedisSession::Get(Words keys) {
-  const auto read =
-      [&](absl::string_view key) -> absl::StatusOr<StockCache::Value> {
-    RETURN_IF_ERROR(caller_.status());
-    if (output().size() > 2 * limits::kMessageBytes)
-      return BadInput("the reply is too large");
-    return bank_.stock.Get(*caller_, key);
-  };
-  for (const absl::string_view key : keys) {
-    const absl::StatusOr<StockCache::Value> value = read(key);
-    if (!value.ok()) NoteRefusal("a GET", value.status());
-    if (value.ok() && (*value)->has_value()) {
-      reply_.Bulk((*value)->value());
-    } else {
-      reply_.Nil();
+  const auto answer = [&](const absl::Status& status,
+                          std::optional<absl::string_view> value) {
+    if (!status.ok()) NoteRefusal("a GET", status);
+    if (value.has_value() && output().size() > 2 * limits::kMessageBytes) {
+      NoteRefusal("a GET", BadInput("the reply is too large"));
+      value.reset();
     }
-  }
+    value.has_value() ? reply_.Bulk(*value) : reply_.Nil();
+  };
+  if (caller_.ok()) return bank_.stock.GetAll(*caller_, keys, answer);
+  for (size_t i = 0; i < keys.size(); ++i)
+    answer(caller_.status(), std::nullopt);
+}
+
+bool RedisSession::DeferGet(Words command) {
+  // Only autotune results, whose replies are small enough to gather.
+  if (command.size() != 2 || command[0] != "GET" ||
+      command[1].size() != StockCache::kAutotuneKeyBytes || !sets_.empty())
+    return false;
+  gets_.push_back(command[1]);
+  return true;
+}
+
+void RedisSession::AnswerGets() {
+  if (gets_.empty()) return;
+  CheckToken();
+  Get(gets_);
+  gets_.clear();
+}
+
+void RedisSession::CheckToken() {
+  if (!caller_.ok()) return;
+  if (absl::Status status = caller_->Check(v1::ROLE_READ); !status.ok())
+    caller_ = std::move(status);
 }
 
 // HELLO [PROTOCOL [AUTH USER TOKEN] [SETNAME NAME]]
@@ -212,9 +226,26 @@ void RedisSession::Select(Words arguments) {
 }
 
 void RedisSession::Set(Words arguments) {
-  const absl::Status status =
-      caller_.ok() ? bank_.stock.Set(*caller_, arguments[0], arguments[1])
-                   : caller_.status();
+  AnswerSet(caller_.ok() ? bank_.stock.Set(*caller_, arguments[0], arguments[1])
+                         : caller_.status());
+}
+
+bool RedisSession::DeferSet(Words command) {
+  // A larger one would keep the others waiting while it is compressed.
+  constexpr size_t kSmallValueBytes = 64 * limits::kKiB;
+  if (command.size() != 3 || !absl::EqualsIgnoreCase(command[0], "SET") ||
+      command[2].size() > kSmallValueBytes || !caller_.ok())
+    return false;
+  sets_.push_back({&*caller_, command[1], command[2]});
+  return true;
+}
+
+void RedisSession::AnswerSets() {
+  for (const StockCache::Write& write : sets_) AnswerSet(write.result);
+  sets_.clear();
+}
+
+void RedisSession::AnswerSet(const absl::Status& status) {
   if (status.ok()) return reply_.Simple("OK");
   NoteRefusal("a SET", status);
   reply_.Nil();

@@ -29,6 +29,17 @@ class RedisSession {
   // `command` is not empty. Adds its reply to the output.
   void Execute(Words command);
 
+  // Takes a small SET, whose words must last until it is answered, in place of
+  // Execute. Returns false for any other command.
+  bool DeferSet(Words command);
+  // The caller stores these, and calls AnswerSets, before any other command.
+  std::vector<StockCache::Write>& deferred_sets() { return sets_; }
+  void AnswerSets();
+
+  // Likewise for a GET. The caller calls AnswerGets before any other command.
+  bool DeferGet(Words command);
+  void AnswerGets();
+
   // Counts and logs something that the client will not hear of.
   void NoteRefusal(absl::string_view what, const absl::Status& why);
 
@@ -56,6 +67,8 @@ class RedisSession {
 
   // Replies with an error if it returns false.
   bool SignIn(absl::string_view user, absl::string_view token);
+  void AnswerSet(const absl::Status& status);
+  void CheckToken();
   void SetJob(absl::string_view name);
   void Fail(const absl::Status& error);
 
@@ -63,6 +76,8 @@ class RedisSession {
   RespWriter reply_;
   absl::StatusOr<Caller> caller_;
   std::string signed_in_namespace_;
+  std::vector<StockCache::Write> sets_;
+  std::vector<absl::string_view> gets_;
   bool closing_ = false;
 };
 

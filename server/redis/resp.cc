@@ -1,6 +1,8 @@
 #include "server/redis/resp.h"
 
-#include "absl/strings/numbers.h"
+#include <array>
+#include <charconv>
+
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "proto/limits.h"
@@ -17,7 +19,8 @@ absl::StatusOr<size_t> ParseLength(absl::string_view line, char marker,
                                    size_t limit) {
   size_t length = 0;
   if (line.empty() || line.front() != marker ||
-      !absl::SimpleAtoi(line.substr(1), &length)) {
+      std::from_chars(line.begin() + 1, line.end(), length) !=
+          std::from_chars_result{line.end(), std::errc()}) {
     return BadInput("expected '", std::string(1, marker), "' and a length");
   }
   if (length > limit) return BadInput("the command is past its size limit");
@@ -118,7 +121,13 @@ void RespWriter::Integer(int64_t number) {
 }
 
 void RespWriter::Bulk(absl::string_view bytes) {
-  absl::StrAppend(&output_, "$", bytes.size(), "\r\n", bytes, "\r\n");
+  std::array<char, 24> head = {'$'};
+  char* end = std::to_chars(&head[1], &head[22], bytes.size()).ptr;
+  *end++ = '\r';
+  *end++ = '\n';
+  output_.append(head.data(), end)
+      .append(bytes.data(), bytes.size())
+      .append("\r\n", 2);
 }
 
 void RespWriter::Nil() { output_ += protocol_ == 3 ? "_\r\n" : "$-1\r\n"; }

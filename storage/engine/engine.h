@@ -123,8 +123,9 @@ class Engine : public Reader {
 
   virtual EngineHealth Health() const = 0;
 
-  // Tries to take writes again, if a failure has stopped them.
-  virtual void Recover() {}
+  // Tries to take writes again, if a failure has stopped them. Returns whether
+  // it now does; a write that failed may then have been applied.
+  virtual bool Recover() { return false; }
 
   // Gives the disk back that deletions in `space` have freed. It may be slow.
   virtual absl::Status Reclaim(Space /*space*/) { return absl::OkStatus(); }

@@ -20,6 +20,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "storage/engine/key_locks.h"
+#include "storage/engine/reopening_engine.h"
 #include "util/random.h"
 #include "util/status_macros.h"
 
@@ -104,9 +105,11 @@ class FailureListener : public rocksdb::EventListener {
                          rocksdb::Status* error) override {
     Set(ToStatus(*error));
   }
-  void OnErrorRecoveryEnd(
-      const rocksdb::BackgroundErrorRecoveryInfo& info) override {
-    Set(ToStatus(info.new_bg_error));
+  // After that, version 7 may go on with a log that has failed, and abort.
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/,
+                            rocksdb::Status /*error*/,
+                            bool* recovers) override {
+    *recovers = false;
   }
 
   void Set(absl::Status failure) {
@@ -286,11 +289,6 @@ class RocksDbEngine : public RocksDbReader<Engine> {
     return health;
   }
 
-  void Recover() override {
-    if (!failure_.Get().ok() && db_.Resume().ok())
-      failure_.Set(absl::OkStatus());
-  }
-
   absl::Status Reclaim(Space space) override {
     rocksdb::CompactRangeOptions options;
     options.exclusive_manual_compaction = false;
@@ -370,9 +368,7 @@ class RocksDbEngine : public RocksDbReader<Engine> {
   KeyLocks locks_;
 };
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
+absl::StatusOr<std::unique_ptr<Engine>> OpenOnce(
     const std::filesystem::path& folder, const RocksDbOptions& options) {
   rocksdb::DBOptions db_options;
   db_options.create_if_missing = true;
@@ -381,6 +377,7 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
   // acknowledged writes after it.
   db_options.wal_recovery_mode =
       rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  db_options.max_bgerror_resume_count = 0;
   db_options.max_total_wal_size = size_t{128} << 20;
   db_options.info_log = std::make_shared<ForwardingLogger>(options.warn);
 
@@ -407,6 +404,27 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
         absl::StrCat(incoming.string(), ": ", error.message()));
   }
   return engine;
+}
+
+bool DiskWorks(const std::filesystem::path& folder, rocksdb::Env* environment) {
+  // Opening writes the log out as tables.
+  constexpr uint64_t kRoomToOpen = uint64_t{64} << 20;
+  std::error_code error;
+  return std::filesystem::space(folder, error).available >= kRoomToOpen &&
+         rocksdb::WriteStringToFile(
+             environment == nullptr ? rocksdb::Env::Default() : environment,
+             std::string(4096, ' '), folder / "incoming" / "probe",
+             /*should_sync=*/true)
+             .ok();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDbEngine(
+    const std::filesystem::path& folder, const RocksDbOptions& options) {
+  return OpenReopeningEngine(
+      [=] { return OpenOnce(folder, options); },
+      [=] { return DiskWorks(folder, options.environment); });
 }
 
 }  // namespace tunebank

@@ -19,6 +19,9 @@ class BenchServer {
 
   const Endpoint& endpoint() const { return endpoint_; }
 
+  int redis_port() const { return redis_port_; }
+  const ChildProcess& process() const { return *process_; }
+
   // Runs the CLI, which must succeed, and returns the file that has its output.
   std::filesystem::path Run(std::vector<std::string> arguments) const;
 
@@ -26,7 +29,17 @@ class BenchServer {
   const std::filesystem::path folder_;
   std::optional<ChildProcess> process_;
   Endpoint endpoint_;
+  int redis_port_ = 0;
 };
+
+// The peers with their best settings. Valkey syncs each write, as Tunebank
+// does.
+std::vector<std::string> ValkeyCommand(const std::string& program, int port,
+                                       const std::filesystem::path& folder);
+std::vector<std::string> KvrocksCommand(const std::string& program, int port,
+                                        const std::filesystem::path& folder);
+
+double FolderBytes(const std::filesystem::path& folder);
 
 // The program of this name beside the benchmark's own.
 std::filesystem::path ProgramPath(const std::string& name);

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <utility>
 
 namespace tunebank {
@@ -46,6 +47,22 @@ ChildProcess::~ChildProcess() {
   if (pid_ == 0) return;
   kill(pid_, SIGKILL);
   Wait();
+}
+
+double ChildProcess::CpuSeconds() const {
+  clockid_t clock = 0;
+  timespec time{};
+  Require(clock_getcpuclockid(pid_, &clock) == 0 &&
+              clock_gettime(clock, &time) == 0,
+          "a process has no clock");
+  return static_cast<double>(time.tv_sec) +
+         1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+double ChildProcess::ResidentBytes() const {
+  double pages = 0;
+  std::ifstream("/proc/" + std::to_string(pid_) + "/statm") >> pages >> pages;
+  return pages * getpagesize();
 }
 
 bool ChildProcess::Wait() {

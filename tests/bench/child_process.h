@@ -23,6 +23,9 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
+  double CpuSeconds() const;
+  double ResidentBytes() const;
+
   // Waits for it to end. Returns whether it succeeded.
   bool Wait();
 

@@ -34,18 +34,20 @@ absl::string_view TextOf(const redisReply& reply) {
 // The running servers, their clients, and each side's way of doing the work.
 class Arena {
  public:
-  Arena(const std::filesystem::path& folder, const std::string& valkey_server)
+  Arena(const std::filesystem::path& folder, const std::string& valkey_server,
+        const std::string& kvrocks_server)
       : folder_(folder),
-        valkey_process_({valkey_server, "--bind", "127.0.0.1", "--port",
-                         absl::StrCat(valkey_port_), "--dir", folder,
-                         "--appendonly", "yes", "--appendfsync", "always",
-                         "--save", "", "--auto-aof-rewrite-percentage", "0"},
+        valkey_process_(ValkeyCommand(valkey_server, valkey_port_, folder),
                         folder / "valkey.log"),
+        kvrocks_process_(
+            KvrocksCommand(kvrocks_server, kvrocks_port_, folder / "kvrocks"),
+            folder / "kvrocks.log"),
         tunebankd_(folder / "data"),
         empty_process_(
             {ProgramPath("tunebank_bench"), "--serve-empty", empty_address_},
             folder / "empty.log"),
-        valkey_(valkey_port_) {
+        valkey_(valkey_port_),
+        kvrocks_(kvrocks_port_) {
     Connect();
     Load();
   }
@@ -64,8 +66,10 @@ class Arena {
       RequireSame(answers[i].config(), kernels_.configs[i]);
   }
 
-  void MgetAll() {
-    const ValkeyClient::Reply reply = valkey_.Call(mget_);
+  void MgetAll() { MgetFrom(valkey_); }
+  void MgetAllFromKvrocks() { MgetFrom(kvrocks_); }
+  void MgetFrom(ValkeyClient& peer) {
+    const ValkeyClient::Reply reply = peer.Call(mget_);
     for (int i = 0; i < kKernels; ++i)
       RequireSame(TextOf(*reply->element[i]), kernels_.configs[i]);
   }
@@ -182,6 +186,7 @@ class Arena {
     for (int i = 0; i < kKernels; ++i) {
       const std::string& key = kernels_.valkey_keys[i];
       valkey_.QueueSet(key, kernels_.configs[i]);
+      kvrocks_.QueueSet(key, kernels_.configs[i]);
       mget.emplace_back(key);
       KeyParts absent = kernels_.selectors[i].key().parts();
       absent.arch = "sm100";
@@ -193,6 +198,7 @@ class Arena {
     }
     valkey_.QueueSet("packed", packed);
     valkey_.AwaitSets();
+    kvrocks_.AwaitSets();
     mget_ = ValkeyClient::Encode(mget);
   }
 
@@ -208,11 +214,14 @@ class Arena {
   const std::filesystem::path folder_;
   const int valkey_port_ = FreePort();
   const std::string empty_address_ = absl::StrCat("127.0.0.1:", FreePort());
+  const int kvrocks_port_ = FreePort();
   ChildProcess valkey_process_;
+  ChildProcess kvrocks_process_;
   BenchServer tunebankd_;
   ChildProcess empty_process_;
 
   ValkeyClient valkey_;
+  ValkeyClient kvrocks_;
   std::optional<Client> client_;
   std::optional<Client> empty_client_;
   std::optional<Bundle> bundle_;
@@ -229,8 +238,10 @@ class Arena {
 }  // namespace
 
 std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
-                                         const std::string& valkey_server) {
-  const auto arena = std::make_shared<Arena>(folder, valkey_server);
+                                         const std::string& valkey_server,
+                                         const std::string& kvrocks_server) {
+  const auto arena =
+      std::make_shared<Arena>(folder, valkey_server, kvrocks_server);
   const auto task = [&](void (Arena::*method)()) {
     return std::bind_front(method, arena);
   };
@@ -247,6 +258,8 @@ std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
        task(&Arena::FetchBundle), task(&Arena::GetPacked)},
       {"batch", "Look up 1,000 keys in one call", "Valkey MGET", 1, 200,
        task(&Arena::LookUpAll), task(&Arena::MgetAll)},
+      {"batch-kvrocks", "The same", "Kvrocks MGET", 4, 200,
+       task(&Arena::LookUpAll), task(&Arena::MgetAllFromKvrocks)},
       {"in-bundle", "One lookup in a fetched bundle", "Valkey GET", 100, 5000,
        task(&Arena::LookUpOneInBundle), task(&Arena::GetOne)},
       {"single", "One lookup over gRPC", "Valkey GET", 0, 2000,

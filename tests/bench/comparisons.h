@@ -21,12 +21,20 @@ struct Comparison {
   std::function<void()> before_round = [] {};  // Not timed.
   // In place of the work, for a row about space: our bytes and the peer's.
   std::function<std::pair<double, double>()> sizes;
+  // In seconds, in place of the wall clock.
+  std::function<double()> our_clock;
+  std::function<double()> peer_clock;
 };
 
 // Starts the servers, with their data in `folder`, and loads them. They run
 // until the last of the comparisons is destroyed.
 std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
-                                         const std::string& valkey_server);
+                                         const std::string& valkey_server,
+                                         const std::string& kvrocks_server);
+std::vector<Comparison> SetUpRedisComparisons(
+    const std::filesystem::path& folder, const std::string& valkey_server);
+std::vector<Comparison> SetUpColdComparisons(
+    const std::filesystem::path& folder, const std::string& kvrocks_server);
 std::vector<Comparison> SetUpTraceComparisons(
     const std::filesystem::path& folder);
 

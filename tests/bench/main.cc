@@ -43,14 +43,19 @@ void AwaitQuiet() {
   }
 }
 
-double MicrosPerCall(const std::function<void()>& work, int calls) {
+double WallSeconds() {
+  return std::chrono::duration<double>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
+double MicrosPerCall(const std::function<void()>& work,
+                     std::function<double()> clock, int calls) {
+  if (!clock) clock = WallSeconds;
   AwaitQuiet();
-  const auto start = std::chrono::steady_clock::now();
+  const double start = clock();
   for (int i = 0; i < calls; ++i) work();
-  return std::chrono::duration<double, std::micro>(
-             std::chrono::steady_clock::now() - start)
-             .count() /
-         calls;
+  return 1e6 * (clock() - start) / calls;
 }
 
 // The sides take turns to go first. Round 0 warms both up, and does not count.
@@ -65,11 +70,13 @@ Timings Compare(const Comparison& comparison, int rounds) {
     comparison.before_round();
     double peer = 0;
     if (round % 2 == 0)
-      peer = MicrosPerCall(comparison.peer, comparison.calls_per_round);
-    const double ours =
-        MicrosPerCall(comparison.ours, comparison.calls_per_round);
+      peer = MicrosPerCall(comparison.peer, comparison.peer_clock,
+                           comparison.calls_per_round);
+    const double ours = MicrosPerCall(comparison.ours, comparison.our_clock,
+                                      comparison.calls_per_round);
     if (round % 2 != 0)
-      peer = MicrosPerCall(comparison.peer, comparison.calls_per_round);
+      peer = MicrosPerCall(comparison.peer, comparison.peer_clock,
+                           comparison.calls_per_round);
     if (round == 0) continue;
     timings.ours_us.push_back(ours);
     timings.peer_us.push_back(peer);
@@ -110,7 +117,7 @@ void PrintRow(const Comparison& comparison, const Timings& timings, bool json) {
   }
   std::cout
       << absl::StrFormat(
-             "%-13s %s\n%13s %.2fx (%.2f to %.2f): %s against %s for %s%s",
+             "%-15s %s\n%15s %.2fx (%.2f to %.2f): %s against %s for %s%s",
              comparison.name, comparison.work, "", ratio,
              timings.ratios.front(), timings.ratios.back(),
              amount(timings.ours_us), amount(timings.peer_us),
@@ -125,6 +132,7 @@ void PrintRow(const Comparison& comparison, const Timings& timings, bool json) {
 
 int Main(int argc, char** argv) {
   std::string valkey;
+  std::string kvrocks;
   std::string empty_address;
   std::vector<std::string> names;
   int rounds = 9;
@@ -136,6 +144,7 @@ int Main(int argc, char** argv) {
       ->check(CLI::Range(1, 1000));
   app.add_flag("--json", json, "One JSON object a row");
   app.add_option("--valkey", valkey, "The valkey-server program");
+  app.add_option("--kvrocks", kvrocks, "The kvrocks program");
   app.add_option("--serve-empty", empty_address)->group("");
   CLI11_PARSE(app, argc, argv);
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -148,17 +157,20 @@ int Main(int argc, char** argv) {
       ("../bench-" + RandomHex(4));
   create_directories(folder);
   int compared = 0;
-  std::vector<Comparison> comparisons = SetUpComparisons(folder, valkey);
-  for (Comparison& each : SetUpTraceComparisons(folder))
-    comparisons.push_back(std::move(each));
-  for (const Comparison& comparison : comparisons) {
-    if (!names.empty() &&
-        std::count(names.begin(), names.end(), comparison.name) == 0)
-      continue;
-    PrintRow(comparison, Compare(comparison, rounds), json);
-    ++compared;
-  }
-  comparisons.clear();
+  // One group's servers are gone before the next one's start.
+  const auto run = [&](const std::vector<Comparison>& group) {
+    for (const Comparison& comparison : group) {
+      if (!names.empty() &&
+          std::count(names.begin(), names.end(), comparison.name) == 0)
+        continue;
+      PrintRow(comparison, Compare(comparison, rounds), json);
+      ++compared;
+    }
+  };
+  run(SetUpComparisons(folder, valkey, kvrocks));
+  run(SetUpRedisComparisons(folder, valkey));
+  run(SetUpColdComparisons(folder, kvrocks));
+  run(SetUpTraceComparisons(folder));
   remove_all(folder);
   Require(compared > 0, "there is no such row");
   return 0;

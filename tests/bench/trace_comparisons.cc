@@ -25,13 +25,6 @@ uint64_t LinesIn(const std::filesystem::path& file) {
   return CountLineFeeds(ReadFile(file, limits::kGiB).value());
 }
 
-uint64_t BytesBelow(const std::filesystem::path& folder) {
-  uint64_t bytes = 0;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(folder))
-    bytes += FileSize(file);
-  return bytes;
-}
-
 // Each part is set up when a row first needs it.
 class TraceArena {
  public:
@@ -57,7 +50,7 @@ class TraceArena {
   }
 
   std::pair<double, double> Sizes() {
-    return {BytesBelow(folder_ / "traces"), BytesBelow(zstd_folder_)};
+    return {FolderBytes(folder_ / "traces"), FolderBytes(zstd_folder_)};
   }
 
   void Grep(const std::string& flag, const std::string& pattern) {

@@ -9,19 +9,39 @@
 
 namespace tunebank {
 
+namespace {
+
+std::string HexFrom(std::mt19937_64& random, size_t digits) {
+  std::string text;
+  while (text.size() < digits) text += absl::StrFormat("%016x", random());
+  return text.substr(0, digits);
+}
+
+std::string InductorConfig(std::mt19937_64& random) {
+  return absl::StrFormat(
+      R"({"XBLOCK": %d, "num_warps": %d, "num_stages": 1, "configs_hash": "%s", )"
+      R"("found_by_coordesc": false, "time_taken_ms": %d, "triton_cache_hash": "%s"})",
+      64 << (random() % 5), 1 << (random() % 4), HexFrom(random, 64),
+      random() % 900, HexFrom(random, 52));
+}
+
+}  // namespace
+
+std::pair<std::string, std::string> StockEntry(int number) {
+  std::mt19937_64 random(number);
+  std::string key = absl::StrCat("pt2:", HexFrom(random, 64),
+                                 "::", HexFrom(random, 64), ":c1");
+  return {std::move(key), InductorConfig(random)};
+}
+
 KernelResults::KernelResults(int count) {
   std::mt19937_64 random(count);
-  const auto hex = [&random](size_t digits) {
-    std::string text;
-    while (text.size() < digits) text += absl::StrFormat("%016x", random());
-    return text.substr(0, digits);
-  };
   for (int i = 0; i < count; ++i) {
     const Selector::Spec spec = {
         .producer = "inductor",
         .kernel = absl::StrCat("triton_poi_fused_add_mul_", i),
-        .signature =
-            absl::StrCat("source=", hex(32), ",x=", 1 << (random() % 24)),
+        .signature = absl::StrCat("source=", HexFrom(random, 32),
+                                  ",x=", 1 << (random() % 24)),
         .arch = "sm90",
         .device = "NVIDIA H200",
         .toolchain = {{"triton", "3.6.0"}}};
@@ -29,11 +49,7 @@ KernelResults::KernelResults(int count) {
     valkey_keys.push_back(absl::StrCat(spec.producer, ":", spec.kernel, ":",
                                        spec.signature,
                                        ":sm90:NVIDIA H200:3.6.0"));
-    configs.push_back(absl::StrFormat(
-        R"({"XBLOCK": %d, "num_warps": %d, "num_stages": 1, "configs_hash": "%s", )"
-        R"("found_by_coordesc": false, "time_taken_ms": %d, "triton_cache_hash": "%s"})",
-        64 << (random() % 5), 1 << (random() % 4), hex(64), random() % 900,
-        hex(52)));
+    configs.push_back(InductorConfig(random));
     absl::StrAppendFormat(
         &json_lines,
         R"({"producer":"inductor","kernel":"%s","signature":"%s","arch":"sm90",)"

@@ -21,6 +21,9 @@ struct KernelResults {
   std::string json_lines;
 };
 
+// The Redis key and the value of one of stock Inductor's results.
+std::pair<std::string, std::string> StockEntry(int number);
+
 inline constexpr char kAiterTableName[] = "a8w8_blockscale_tuned_gemm.csv";
 
 // An AITER table, in no order. Tables with another `number` share no shape.

@@ -10,9 +10,13 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import pytest
 from browser import fetch
 from harness import GEMM
 from test_redis import Redis
+
+
+pytestmark = pytest.mark.memory
 
 
 def test_strangers_large_calls_are_refused_without_being_held(server, connect):

@@ -162,6 +162,7 @@ def test_a_malformed_command_ends_only_its_connection(server, redis, sent):
     assert redis("PING") == "+PONG"
 
 
+@pytest.mark.memory
 def test_strangers_large_values_are_refused_without_being_held(server):
     before = server.megabytes()
     strangers = [Redis(server) for _ in range(4)]
@@ -197,3 +198,12 @@ def test_env_prints_exports_for_a_shell(server):
     shown = subprocess.run(["sh", "-c", script], capture_output=True, text=True).stdout
     assert shown == f"OK\ngrpc://{server.connection['grpc']}\n"
     assert server.json("stats", env={"TUNEBANK_NAMESPACE": "a/b"})["blobs"] == 1
+
+
+def test_pipelined_writes_keep_their_order_and_their_own_replies(redis):
+    commands = [("SET", "a", 1), ("SET", AUTOTUNE_KEY, "not JSON"), ("SET", "a", 2), ("GET", "a")]
+    commands += [("SET", AUTOTUNE_KEY, f'{{"n": {n}}}') for n in (1, 2)]
+    commands += [("SET", "b", 3), ("DEL", "b"), ("MGET", AUTOTUNE_KEY, "b")]
+    redis.socket.sendall(b"".join(encode(*each) for each in commands))
+    replies = ["+OK", "$-1", "+OK", b"2", "+OK", "+OK", "+OK", ":1", [b'{"n": 2}', "$-1"]]
+    assert [redis.read() for _ in commands] == replies

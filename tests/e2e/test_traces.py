@@ -8,6 +8,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from harness import EXAMPLES, GEMM, on_a_terminal
 
 AMD_LOG = EXAMPLES / "logs" / "gfx1250_job.log"
@@ -252,6 +253,7 @@ def peak_megabytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
 
 
+@pytest.mark.memory
 def test_a_gigabyte_uploads_in_little_memory(server):
     generator = random.Random(1)
     blocks = [

@@ -106,9 +106,9 @@ def test_a_crowd_gets_no_errors_beside_an_upload_and_a_search(server, api, tmp_p
     def repeat(*arguments, statuses=(0,)):
         def work(end):
             while time.monotonic() < end:
-                done = subprocess.run(
-                    [BIN / "tunebank", *arguments], env=server.env, capture_output=True
-                )
+                # It stands for another machine, so it yields to the crowd.
+                command = ["nice", "-19", BIN / "tunebank", *arguments]
+                done = subprocess.run(command, env=server.env, capture_output=True)
                 assert done.returncode in statuses, done.stderr
 
         return work

@@ -55,7 +55,7 @@ void Contend(Bank& bank, const Caller& caller) {
                                        "::", std::string(64, 'b'), ":c1");
   ASSERT_OK(bank.stock.Set(caller, key,
                            absl::StrCat(R"({"a":")", lease.holder(), "\"}")));
-  EXPECT_TRUE(bank.stock.Get(caller, key).value()->has_value());
+  EXPECT_TRUE(bank.stock.Get(caller, key).value().has_value());
 }
 
 TEST(ConcurrencyTest, WritersReadersAndUpkeepLeaveTheStoreSound) {

@@ -33,10 +33,10 @@ absl::Status TestBank::Write(int number) {
 bool TestBank::Has(int number) {
   if (number % kKinds == 0) return HasRow(number, 0);
   if (number % kKinds == 1) {
-    const StockCache::Value blob =
+    const std::optional<std::string> blob =
         bank_.stock.Get(caller_, NameOfWrite(number)).value();
-    EXPECT_EQ(blob->value_or(BlobOfWrite(number)), BlobOfWrite(number));
-    return blob->has_value();
+    EXPECT_EQ(blob.value_or(BlobOfWrite(number)), BlobOfWrite(number));
+    return blob.has_value();
   }
   v1::BundleRef ref;
   ref.set_name(NameOfWrite(number));
@@ -63,8 +63,8 @@ absl::Status TestBank::Push(int number, int rows) {
   }
   if (number % kKinds == 3) {
     steps.emplace_back().mutable_part()->set_trace("log");
-    steps.emplace_back().mutable_part()->set_data(
-        absl::StrCat(NameOfWrite(number), "\n", RandomHex(5000)));
+    steps.emplace_back().mutable_part()->set_data(absl::StrCat(
+        NameOfWrite(number), "\n", RandomHex(8), std::string(10'000, 'x')));
   }
   steps.emplace_back().set_commit(true);
   auto next = steps.begin();

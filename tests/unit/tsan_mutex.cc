@@ -6,6 +6,7 @@
 #include <sanitizer/tsan_interface.h>
 
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 
 namespace {
 
@@ -50,18 +51,19 @@ void absl::Mutex::ReaderUnlock() {
   CallOriginal(this);
 }
 
-void absl::Mutex::Await(const Condition& condition) {
-  __tsan_release(this);
-  CallOriginal(this, &condition);
-  __tsan_acquire(this);
-}
-
+// The library would test a condition on another thread, unseen.
 bool absl::Mutex::AwaitWithTimeout(const Condition& condition,
                                    Duration timeout) {
-  __tsan_release(this);
-  const bool holds = CallOriginal<bool>(this, &condition, timeout);
-  __tsan_acquire(this);
-  return holds;
+  for (const Time end = Now() + timeout; !condition.Eval() && Now() < end;
+       Lock()) {
+    Unlock();
+    SleepFor(Microseconds(200));
+  }
+  return condition.Eval();
+}
+
+void absl::Mutex::Await(const Condition& condition) {
+  AwaitWithTimeout(condition, InfiniteDuration());
 }
 
 void absl::CondVar::Wait(Mutex* mutex) {
