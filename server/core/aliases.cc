@@ -58,9 +58,10 @@ void MoveInto(const EntryRecord& source, const Environment& environment,
 }  // namespace
 
 bool IsHexHash(absl::string_view text) {
-  return text.size() == 64 && std::all_of(text.begin(), text.end(), [](char c) {
-           return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
-         });
+  // No branch for each digit, which could not be predicted.
+  size_t digits = 0;
+  for (const char c : text) digits += static_cast<size_t>(c >= '0' && c <= '9') + static_cast<size_t>(c >= 'a' && c <= 'f');
+  return text.size() == 64 && digits == 64;
 }
 
 absl::Status CheckAlias(const v1::Alias& alias) {
