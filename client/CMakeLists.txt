@@ -1,10 +1,3 @@
-add_library(tunebank_client
-  cpp/bundle.cc cpp/bundle_file.cc cpp/client.cc cpp/connection.cc
-  cpp/endpoint.cc cpp/lease.cc)
-add_library(tunebank::client ALIAS tunebank_client)
-target_link_libraries(tunebank_client
-  PUBLIC tunebank_vocabulary PRIVATE tunebank_service ZLIB::ZLIB)
-
 add_library(tunebank_formats
   formats/aitemplate.cc formats/aiter.cc formats/aiter_schema.cc
   formats/aiter_triton.cc formats/archive.cc formats/csv_table.cc

@@ -31,7 +31,8 @@ function(add_proto_library target)
 
   add_library(${target} ${outputs})
   add_dependencies(${target} ${target}_sources)
-  target_include_directories(${target} SYSTEM PUBLIC ${GENERATED_DIR})
+  target_include_directories(${target} SYSTEM PUBLIC
+    $<BUILD_INTERFACE:${GENERATED_DIR}>)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
   target_compile_options(${target} PRIVATE -w)
   set_target_properties(${target} PROPERTIES

@@ -1,7 +1,7 @@
 add_library(tunebank_core
   core/act_plans.cc core/acts.cc core/aliases.cc core/auth.cc core/background.cc
   core/bundle_reader.cc core/bundles.cc core/caller.cc core/catalog.cc
-  core/debug_rules.cc
+  core/claims.cc core/debug_rules.cc core/live_traces.cc
   core/demand.cc core/diff.cc core/entry_filter.cc core/explain.cc
   core/leases.cc core/lookup_tally.cc core/neighbours.cc core/pager.cc
   core/plan_deletion.cc core/plan_pin.cc core/plan_revocation.cc

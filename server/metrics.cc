@@ -66,6 +66,9 @@ void ReadStore(Bank& bank, Readings& readings) {
   readings.Gauge(
       "writable", "Whether writes are taken.",
       totals.ok() && health.writes.ok() && !bank.gatekeeper.store_is_full());
+  readings.Gauge("waits_for_standby",
+                 "Whether a write must reach a second machine.",
+                 health.waits_for_standby);
   readings.Gauge("disk_used_bytes", "What the store takes.", health.used_bytes);
   if (health.free_bytes != UINT64_MAX)
     readings.Gauge("disk_free_bytes", "What is free on its disk.",

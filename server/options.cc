@@ -121,6 +121,8 @@ std::variant<ServerCommand, int> ParseServerCommand(int argc, char** argv) {
   app.allow_config_extras(CLI::config_extras_mode::error);
   AddSetting(app, "--data", data, "DIR", "Where everything is kept")
       ->capture_default_str();
+  AddSetting(app, "--storage", options.storage, "URL",
+             "Keep the store at postgresql://... instead");
   AddAddress(app, "--grpc", options.grpc,
              "Where compilers and the CLI connect");
   AddAddress(app, "--redis", options.redis, "Where stock PyTorch connects");
@@ -150,6 +152,10 @@ std::variant<ServerCommand, int> ParseServerCommand(int argc, char** argv) {
       ->required();
   add_command("check", ServerCommand::Kind::kCheck,
               "Check a store that no server is running on");
+  add_command("copy", ServerCommand::Kind::kCopy,
+              "Copy the store into an empty one, and check it")
+      ->add_option("TO", command.argument, "A data folder, or postgresql://...")
+      ->required();
   app.require_subcommand(0, 1);
   app.footer(
       "Without a subcommand it serves, and writes DIR/connection.json when it "

@@ -18,6 +18,7 @@ namespace tunebank {
 
 struct ServerOptions {
   std::filesystem::path data = DefaultDataFolder();
+  std::string storage;  // A PostgreSQL URL, or empty for RocksDB in `data`.
   Address grpc = {"127.0.0.1", 7410};
   Address redis = {"127.0.0.1", 7411};
   Address http = {"127.0.0.1", 7412};
@@ -38,7 +39,7 @@ struct ServerOptions {
 
 // What tunebankd was asked to do.
 struct ServerCommand {
-  enum class Kind { kServe, kRestore, kCheck };
+  enum class Kind { kServe, kRestore, kCheck, kCopy };
   Kind kind = Kind::kServe;
   std::string argument;
   ServerOptions options;

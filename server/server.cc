@@ -107,6 +107,15 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
                            std::bind_front(&Server::WatchStore, server.get()));
   server->janitor_.emplace(kEvictionInterval,
                            std::bind_front(&Server::KeepBudgets, server.get()));
+  if (Bank& bank = *server->bank_; bank.engine->is_shared()) {
+    server->forgetter_.emplace(kWatchInterval, [&bank] { bank.Forget(); });
+    server->renewer_.emplace(Claims::kLifetime / 4,
+                             [&bank] { bank.live_traces.Renew(); });
+    if (!bank.engine->Health().waits_for_standby)
+      LogWarning(
+          "PostgreSQL names no synchronous standby, so a failover may lose "
+          "writes");
+  }
   RETURN_IF_ERROR(server->OpenDoors(options, tls));
   server->connection_.token = access.token;
   RETURN_IF_ERROR(server->connection_.Announce(options.data));
@@ -146,6 +155,8 @@ void Server::WatchStore() {
     LogInfo("the storage takes writes again");
   }
   const EngineHealth health = bank_->engine->Health();
+  if (bank_->engine->is_shared() && health.reads.ok())
+    LogIfServerFault(bank_->tokens.Reload());
   bank_->ready = health.reads.ok();
   const bool is_full = bank_->retention.budgets().IsFull(health);
   if (is_full == bank_->gatekeeper.store_is_full()) return;
@@ -156,6 +167,7 @@ void Server::WatchStore() {
 
 void Server::KeepBudgets() {
   LogIfServerFault(bank_->retention.Evict(bank_->gatekeeper.store_is_full()));
+  LogIfServerFault(bank_->claims->Sweep(absl::Now()));
   if (absl::Now() < next_pruning_) return;
   LogIfServerFault(bank_->retention.Prune(absl::Now()));
   next_pruning_ = absl::Now() + kPruningInterval;

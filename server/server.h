@@ -45,6 +45,9 @@ class Server {
   std::optional<Metrics> metrics_;
   std::optional<Periodic> watcher_;
   std::optional<Periodic> janitor_;
+  // These two only if servers share the store.
+  std::optional<Periodic> forgetter_;
+  std::optional<Periodic> renewer_;
   std::unique_ptr<Door> web_;
   std::unique_ptr<Door> redis_;
   std::unique_ptr<Door> grpc_;

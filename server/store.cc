@@ -3,14 +3,44 @@
 #include <iostream>
 
 #include "proto/describe.h"
+#include "storage/engine/postgres_engine.h"
 #include "storage/engine/rocksdb_engine.h"
 #include "storage/integrity.h"
 #include "storage/transfer.h"
+#include "util/errors.h"
 #include "util/files.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
 namespace {
+
+bool IsPostgresUrl(const std::string& text) {
+  return text.starts_with("postgresql://") || text.starts_with("postgres://");
+}
+
+absl::StatusOr<Store> OpenExisting(const ServerOptions& options) {
+  if (options.storage.empty() && !Exists(options.data / "FORMAT"))
+    return FileError(options.data / "FORMAT", ENOENT);
+  return Store::Open(options);
+}
+
+absl::Status Copy(const ServerOptions& options,
+                  const std::string& destination) {
+  ASSIGN_OR_RETURN(const Store from, OpenExisting(options));
+  RETURN_IF_ERROR(CheckNoImportPending(*from.engine));
+  Store to;
+  if (IsPostgresUrl(destination)) {
+    ASSIGN_OR_RETURN(
+        to.engine, OpenPostgresEngine(destination, DataFolder::kFormatVersion));
+  } else {
+    ASSIGN_OR_RETURN(to, Store::Open({.data = destination}));
+  }
+  RETURN_IF_ERROR(ImportStore(*to.engine, [&](BackupSink sink) {
+    return ExportStore(*from.engine, sink);
+  }));
+  std::cout << "Copied and checked.\n";
+  return absl::OkStatus();
+}
 
 absl::Status Restore(const ServerOptions& options, const std::string& file) {
   // Read through first, so that a damaged file changes nothing.
@@ -25,9 +55,7 @@ absl::Status Restore(const ServerOptions& options, const std::string& file) {
 }
 
 absl::Status CheckOffline(const ServerOptions& options) {
-  if (!Exists(options.data / "FORMAT"))
-    return FileError(options.data / "FORMAT", ENOENT);
-  ASSIGN_OR_RETURN(const Store store, Store::Open(options));
+  ASSIGN_OR_RETURN(const Store store, OpenExisting(options));
   ASSIGN_OR_RETURN(const v1::CheckReport report, CheckStore(*store.engine));
   for (const std::string& problem : report.problems())
     std::cout << problem << "\n";
@@ -40,17 +68,24 @@ absl::Status CheckOffline(const ServerOptions& options) {
 }  // namespace
 
 absl::StatusOr<Store> Store::Open(const ServerOptions& options) {
+  if (!options.storage.empty() && !IsPostgresUrl(options.storage))
+    return BadInput("--storage takes a postgresql:// URL");
   Store store;
   ASSIGN_OR_RETURN(store.folder, DataFolder::Open(options.data));
   const auto warn = [](absl::string_view message) {
     LogWarning("storage", {{"cause", message}});
   };
-  ASSIGN_OR_RETURN(store.engine,
-                   OpenRocksDbEngine(store.folder->database(), {.warn = warn}));
+  ASSIGN_OR_RETURN(
+      store.engine,
+      options.storage.empty()
+          ? OpenRocksDbEngine(store.folder->database(), {.warn = warn})
+          : OpenPostgresEngine(options.storage, DataFolder::kFormatVersion));
   return store;
 }
 
 absl::Status RunStoreCommand(const ServerCommand& command) {
+  if (command.kind == ServerCommand::Kind::kCopy)
+    return Copy(command.options, command.argument);
   return command.kind == ServerCommand::Kind::kRestore
              ? Restore(command.options, command.argument)
              : CheckOffline(command.options);

@@ -1,8 +1,9 @@
 add_library(tunebank_engine
-  engine/engine.cc engine/key_locks.cc engine/reopening_engine.cc
+  engine/engine.cc engine/key_locks.cc engine/postgres_engine.cc
+  engine/postgres_session.cc engine/reopening_engine.cc
   engine/rocksdb_engine.cc engine/step.cc)
 target_link_libraries(tunebank_engine
-  PUBLIC tunebank_util PRIVATE PkgConfig::rocksdb)
+  PUBLIC tunebank_util PRIVATE PkgConfig::rocksdb PostgreSQL::PostgreSQL)
 
 add_proto_library(tunebank_records ROOT ${PROJECT_SOURCE_DIR} PROTOS
   storage/records.proto)

@@ -63,7 +63,10 @@ class EntryTable {
   const ChangeStamps& stamps() const { return stamps_; }  // By encoded key.
 
   // Has scans with terms get quicker, from soon and for some minutes.
-  void ExpectSearches() const { zones_.KeepFresh(); }
+  void ExpectSearches() const {
+    // It would not see the writes of other servers.
+    if (!engine_.is_shared()) zones_.KeepFresh();
+  }
 
   // A change to some keys' records, as a part of one Engine::Transact. It must
   // outlive that call, and be destroyed before the write is acknowledged: that

@@ -23,6 +23,7 @@ enum class Table : char {
   kDebugRules = 'd',
   kEntries = 'e',
   kFindings = 'f',
+  kClaims = 'h',
   kImport = 'i',
   kTokens = 'k',
   kKernelLinks = 'l',

@@ -7,11 +7,26 @@ import grpc
 import pytest
 import tunebank
 from harness import ROOT, Server
+from postgres import Postgres
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="keep each store in PostgreSQL")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as running:
+        yield running
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Server(tmp_path) as running:
+def server(tmp_path, request):
+    storage = ""
+    if request.config.getoption("postgresql"):
+        postgres = request.getfixturevalue("postgres")
+        storage = postgres.url(postgres.new_database())
+    with Server(tmp_path, storage=storage) as running:
         yield running
 
 

@@ -62,8 +62,9 @@ def daemon_command(data, grpc="127.0.0.1:0", redis="127.0.0.1:0", http="127.0.0.
 class Server:
     """A tunebankd on free loopback ports, and the CLI pointed at it."""
 
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, storage=""):
         self.flags = flags
+        self.storage = ["--storage", storage] if storage else []
         self.data = folder / "data"
         self.log = folder / "tunebankd.log"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("TUNEBANK_")}
@@ -80,7 +81,11 @@ class Server:
         announcement = self.data / "connection.json"
         announcement.unlink(missing_ok=True)
         with self.log.open("ab") as log:
-            command = [*daemon_command(self.data, **addresses), *map(str, self.flags)]
+            command = [
+                *daemon_command(self.data, **addresses),
+                *self.storage,
+                *map(str, self.flags),
+            ]
             self.process = subprocess.Popen(command, stderr=log)
         wait_until(lambda: announcement.exists() or self.process.poll() is not None, "it starts")
         assert self.process.poll() is None, self.log.read_text()

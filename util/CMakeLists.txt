@@ -1,7 +1,9 @@
 add_library(tunebank_util
   address.cc compression.cc csv.cc files.cc gram_filter.cc hash.cc random.cc
   text.cc url.cc)
-target_include_directories(tunebank_util PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(tunebank_util PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_compile_features(tunebank_util PUBLIC cxx_std_20)
 target_link_libraries(tunebank_util
   PUBLIC absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::status
          absl::statusor absl::str_format absl::strings absl::synchronization

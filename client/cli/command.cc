@@ -79,6 +79,23 @@ CLI::Option* Declare(CLI::App& app, const std::string& name,
       ->allow_extra_args(false);
 }
 
+// The commands and flags that may follow `words`, for shell completion.
+void PrintWordsAfter(const CLI::App& root,
+                     const std::vector<std::string>& words) {
+  const CLI::App* app = &root;
+  for (const std::string& word : words) {
+    for (const CLI::App* command : app->get_subcommands({})) {
+      if (command->get_name() == word) app = command;
+    }
+  }
+  for (const CLI::App* command : app->get_subcommands({}))
+    std::puts(command->get_name().c_str());
+  for (const CLI::Option* option : app->get_options()) {
+    for (const std::string& name : option->get_lnames())
+      std::puts(("--" + name).c_str());
+  }
+}
+
 }  // namespace
 
 Flag Flag::Required(bool required) { return Flag(option_->required(required)); }
@@ -162,6 +179,10 @@ std::variant<Invocation, Exit> ParseCommandLine(
   CommandLineState state;
   Command root(app, state);
   declare(root);
+  if (argc > 1 && argv[1] == std::string("--words-after")) {
+    PrintWordsAfter(app, {argv + 2, argv + argc});
+    return Exit::kDone;
+  }
   if (argc > 1 && state.trailing_words.contains(argv[1])) {
     char** const end = argv + argc;
     char** const mark = std::find(argv, end, std::string("--"));

@@ -3,11 +3,15 @@
 #include <grpcpp/grpcpp.h>
 
 #include <algorithm>
+#include <atomic>
+#include <deque>
+#include <random>
 #include <string>
 #include <utility>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "proto/limits.h"
@@ -60,18 +64,21 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(
 
 class Connection::Channel {
  public:
-  Channel(Endpoint endpoint, Address address,
+  Channel(Endpoint endpoint, std::vector<Address> addresses,
           const std::shared_ptr<grpc::ChannelCredentials>& credentials,
           const Timeouts& timeouts)
       : endpoint_(std::move(endpoint)),
-        address_(std::move(address)),
+        addresses_(std::move(addresses)),
         timeouts_(timeouts),
         authorization_("Bearer " + endpoint_.token),
-        stub_(grpc::CreateCustomChannel("dns:///" + address_.ToString(),
-                                        credentials, ChannelSettings())) {}
+        current_(std::random_device()() % addresses_.size()) {
+    for (const Address& address : addresses_)
+      stubs_.emplace_back(grpc::CreateCustomChannel(
+          "dns:///" + address.ToString(), credentials, ChannelSettings()));
+  }
 
   const Endpoint& endpoint() const { return endpoint_; }
-  const Address& address() const { return address_; }
+  const Address& address() const { return addresses_[current_]; }
   const Timeouts& timeouts() const { return timeouts_; }
 
   template <typename Request, typename Response>
@@ -81,14 +88,11 @@ class Connection::Channel {
       const Request& request) {
     const absl::Time deadline = absl::Now() + timeouts_.call;
     Response response;
-    const auto attempt = [&] {
+    RETURN_IF_ERROR(OnSomeServer([&](Stub& stub, bool& /*begun*/) {
       grpc::ClientContext context;
       Prepare(context, deadline);
-      return FromGrpc((stub_.*method)(&context, request, &response));
-    };
-    absl::Status status = attempt();
-    if (absl::IsUnavailable(status)) status = attempt();
-    RETURN_IF_ERROR(status);
+      return FromGrpc((stub.*method)(&context, request, &response));
+    }));
     return response;
   }
 
@@ -99,11 +103,10 @@ class Connection::Channel {
                         const Request& request, absl::Duration timeout,
                         MessageSink<Response> sink) {
     const absl::Time deadline = absl::Now() + timeout;
-    bool begun = false;
-    const auto attempt = [&] {
+    return OnSomeServer([&](Stub& stub, bool& begun) {
       grpc::ClientContext context;
       Prepare(context, deadline);
-      const auto reader = (stub_.*method)(&context, request);
+      const auto reader = (stub.*method)(&context, request);
       absl::Status status;
       for (Response message; status.ok() && reader->Read(&message);) {
         begun = true;
@@ -112,9 +115,7 @@ class Connection::Channel {
       if (!status.ok()) context.TryCancel();
       status.Update(FromGrpc(reader->Finish()));
       return status;
-    };
-    absl::Status status = attempt();
-    return absl::IsUnavailable(status) && !begun ? attempt() : status;
+    });
   }
 
   // Sends `message`, which holds the header, then `message` again each time
@@ -124,29 +125,48 @@ class Connection::Channel {
                                       Stub::*method)(grpc::ClientContext*,
                                                      Response*),
                                   Request& message, Producer produce) {
-    grpc::ClientContext context;
-    Prepare(context, absl::Now() + timeouts_.transfer);
     Response response;
-    const auto writer = (stub_.*method)(&context, &response);
-    bool listening = writer->Write(message);
-    const absl::Status produced = produce([&] {
-      listening = listening && writer->Write(message);
-      return listening ? absl::OkStatus()
-                       : absl::AbortedError("the upload broke off");
-    });
-    if (produced.ok() && listening) {
-      message.set_commit(true);
-      writer->Write(message);
-    }
-    writer->WritesDone();
-    const absl::Status finished = FromGrpc(writer->Finish());
-    if (!absl::IsAborted(produced)) RETURN_IF_ERROR(produced);
-    RETURN_IF_ERROR(finished);
-    RETURN_IF_ERROR(produced);
+    RETURN_IF_ERROR(OnSomeServer([&](Stub& stub, bool& begun) {
+      grpc::ClientContext context;
+      Prepare(context, absl::Now() + timeouts_.transfer);
+      const auto writer = (stub.*method)(&context, &response);
+      bool listening = begun = writer->Write(message);
+      if (!begun) return FromGrpc(writer->Finish());
+      const absl::Status produced = produce([&] {
+        listening = listening && writer->Write(message);
+        return listening ? absl::OkStatus()
+                         : absl::AbortedError("the upload broke off");
+      });
+      if (produced.ok() && listening) {
+        message.set_commit(true);
+        writer->Write(message);
+      }
+      writer->WritesDone();
+      const absl::Status finished = FromGrpc(writer->Finish());
+      if (!absl::IsAborted(produced)) RETURN_IF_ERROR(produced);
+      RETURN_IF_ERROR(finished);
+      return produced;
+    }));
     return response;
   }
 
  private:
+  // Tries each server in turn, and the first again, while they are unavailable
+  // and `attempt` has not begun what cannot be repeated.
+  absl::Status OnSomeServer(
+      absl::FunctionRef<absl::Status(Stub&, bool& begun)> attempt) {
+    absl::Status status;
+    bool begun = false;
+    const size_t first = current_;
+    for (size_t i = first; i <= first + stubs_.size() && !begun; ++i) {
+      status = attempt(stubs_[i % stubs_.size()], begun);
+      if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))
+        current_ = (i + 1) % stubs_.size();
+      if (!absl::IsUnavailable(status)) break;
+    }
+    return status;
+  }
+
   void Prepare(grpc::ClientContext& context, absl::Time deadline) const {
     context.set_deadline(absl::ToChronoTime(deadline));
     if (!endpoint_.token.empty())
@@ -171,10 +191,11 @@ class Connection::Channel {
   }
 
   const Endpoint endpoint_;
-  const Address address_;
+  const std::vector<Address> addresses_;
   const Timeouts timeouts_;
   const std::string authorization_;
-  Stub stub_;
+  std::deque<Stub> stubs_;
+  std::atomic<size_t> current_;
 };
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
@@ -182,10 +203,14 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
   absl::string_view url = absl::StripSuffix(endpoint.url, "/");
   const bool tls = absl::ConsumePrefix(&url, "grpcs://");
   const bool has_scheme = tls || absl::ConsumePrefix(&url, "grpc://");
-  absl::StatusOr<Address> address = Address::Parse(url);
-  if (!has_scheme || !address.ok()) {
-    return BadInput("the server's URL ", Quoted(endpoint.url),
-                    " is not grpc://HOST:PORT or grpcs://HOST:PORT");
+  std::vector<Address> addresses;
+  for (const absl::string_view each : absl::StrSplit(url, ',')) {
+    const absl::StatusOr<Address> address = Address::Parse(each);
+    if (!has_scheme || !address.ok()) {
+      return BadInput("the server's URL ", Quoted(endpoint.url),
+                      " is not grpc://HOST:PORT or grpcs://HOST:PORT");
+    }
+    addresses.push_back(*address);
   }
   // gRPC aborts the process on metadata that is not printable ASCII.
   if (!std::all_of(endpoint.token.begin(), endpoint.token.end(),
@@ -200,7 +225,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
       const auto credentials,
       tls ? TlsCredentials(endpoint) : grpc::InsecureChannelCredentials());
   return absl::WrapUnique(new Connection(std::make_unique<Channel>(
-      endpoint, *std::move(address), credentials, timeouts)));
+      endpoint, std::move(addresses), credentials, timeouts)));
 }
 
 Connection::Connection(std::unique_ptr<Channel> channel)

@@ -48,7 +48,8 @@ class Connection {
   // With a new id, and the endpoint's writer.
   v1::WriteOptions NewWriteOptions(v1::Mode mode) const;
 
-  // Each of these is tried once more if the connection had broken.
+  // Each of these is tried on every server, and once more, if its connection
+  // breaks.
   absl::StatusOr<std::vector<v1::Answer>> Lookup(
       absl::Span<const Selector> selectors,
       Fallback fallback = Fallback::kRefuse);

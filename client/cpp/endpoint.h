@@ -15,7 +15,9 @@ struct Endpoint {
   // Unavailable. That server's token goes to no other server.
   static absl::StatusOr<Endpoint> FromEnvironment();
 
-  std::string url;  // "grpc://HOST:PORT", or "grpcs://HOST:PORT" for TLS.
+  // "grpc://HOST:PORT", or "grpcs://HOST:PORT" for TLS. Further servers of the
+  // same store may follow, after commas.
+  std::string url;
   std::string token;
   std::string name_space;  // Empty for the token's own.
   std::string writer;      // Recorded with each write.

@@ -60,7 +60,9 @@ void MoveInto(const EntryRecord& source, const Environment& environment,
 bool IsHexHash(absl::string_view text) {
   // No branch for each digit, which could not be predicted.
   size_t digits = 0;
-  for (const char c : text) digits += static_cast<size_t>(c >= '0' && c <= '9') + static_cast<size_t>(c >= 'a' && c <= 'f');
+  for (const char c : text)
+    digits += static_cast<size_t>(c >= '0' && c <= '9') +
+              static_cast<size_t>(c >= 'a' && c <= 'f');
   return text.size() == 64 && digits == 64;
 }
 

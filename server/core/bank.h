@@ -43,8 +43,10 @@ struct Bank {
         blobs(*engine, cache_bytes / 8),
         stock(*engine, aliases, blobs, usage, cache_bytes / 4),
         debug_rules(*engine),
-        leases(entries, debug_rules),
+        claims(Claims::For(*engine)),
+        leases(*engine, *claims, debug_rules),
         bundles(*engine, cache_bytes / 4),
+        live_traces(*claims),
         traces(*engine, live_traces),
         trace_uploads(*engine, entries, aliases, live_traces),
         catalog(*engine, entries, live_traces),
@@ -71,6 +73,7 @@ struct Bank {
   BlobTable blobs;
   StockCache stock;
   DebugRules debug_rules;
+  const std::unique_ptr<Claims> claims;
   Leases leases;
   Bundles bundles;
   LiveTraces live_traces;

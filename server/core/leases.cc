@@ -3,18 +3,13 @@
 #include "proto/limits.h"
 #include "proto/match.h"
 #include "proto/selector.h"
+#include "storage/entry_table.h"
 #include "storage/records.h"
 #include "util/errors.h"
 #include "util/hash.h"
 #include "util/text.h"
 
 namespace tunebank {
-namespace {
-
-// Past this many, clients tune without a lease.
-constexpr size_t kMaxLeases = 1'000'000;
-
-}  // namespace
 
 absl::StatusOr<v1::LeaseResponse> Leases::Handle(
     const Caller& caller, const v1::LeaseRequest& request, absl::Time now) {
@@ -30,25 +25,31 @@ absl::StatusOr<v1::LeaseResponse> Leases::Handle(
   const std::string entry = digest.Hex();
   v1::LeaseResponse response;
   if (request.release()) {
-    Release(entry, request.holder());
+    if (caller.role >= v1::ROLE_WRITE)
+      RETURN_IF_ERROR(claims_.Release(entry, request.holder()));
     return response;
   }
 
-  // In this order, so that a result stored just before a release is seen. One
-  // who cannot store a result must not make others wait for it.
-  const bool granted =
-      Acquire(entry, request.holder(), caller.CheckMayStore().ok(), now);
-  RETURN_IF_ERROR(entries_.FindWinners(
-      caller.name_space, {selector.key().encoded()},
-      [&](size_t /*index*/, absl::Span<const Offer> winners) {
-        *response.mutable_answer() =
-            AnswerFrom(winners, selector.environment(), Fallback::kRefuse);
-      }));
+  // One who cannot store a result must not make others wait for it.
+  const bool may_hold = caller.CheckMayStore().ok();
+  ASSIGN_OR_RETURN(*response.mutable_answer(), AnswerNow(caller, selector));
+  if (IsHit(response.answer())) return response;
+  bool granted = false;
+  if (may_hold) {
+    ASSIGN_OR_RETURN(granted, claims_.Acquire(entry, request.holder(), now));
+  } else {
+    ASSIGN_OR_RETURN(const std::string holder, claims_.HolderOf(entry, now));
+    granted = holder.empty();
+  }
+  if (!granted) return response;
+  // Again, so that a result stored just before a release is seen.
+  ASSIGN_OR_RETURN(*response.mutable_answer(), AnswerNow(caller, selector));
   if (IsHit(response.answer())) {
-    Release(entry, request.holder());
-  } else if (granted) {
+    if (may_hold) RETURN_IF_ERROR(claims_.Release(entry, request.holder()));
+  } else {
     response.set_granted(true);
-    response.set_renew_within_ms(absl::ToInt64Milliseconds(kLifetime / 4));
+    response.set_renew_within_ms(
+        absl::ToInt64Milliseconds(Claims::kLifetime / 4));
   }
   if (response.granted() && !request.host().empty()) {
     v1::ListDebugRulesRequest asked;
@@ -63,30 +64,13 @@ absl::StatusOr<v1::LeaseResponse> Leases::Handle(
   return response;
 }
 
-bool Leases::Acquire(const std::string& entry, const std::string& holder,
-                     bool keep, absl::Time now) {
-  const absl::MutexLock lock(&mutex_);
-  if (now >= next_sweep_) {
-    absl::erase_if(leases_, [now](const auto& lease) {
-      return lease.second.expiry <= now;
-    });
-    next_sweep_ = now + kLifetime;
-  }
-  const auto held = leases_.find(entry);
-  if (held != leases_.end() && held->second.holder != holder &&
-      now < held->second.expiry) {
-    return false;
-  }
-  if (keep && leases_.size() < kMaxLeases)
-    leases_[entry] = {holder, now + kLifetime};
-  return true;
-}
-
-void Leases::Release(const std::string& entry, const std::string& holder) {
-  const absl::MutexLock lock(&mutex_);
-  const auto held = leases_.find(entry);
-  if (held != leases_.end() && held->second.holder == holder)
-    leases_.erase(held);
+absl::StatusOr<v1::Answer> Leases::AnswerNow(const Caller& caller,
+                                             const Selector& selector) const {
+  ASSIGN_OR_RETURN(
+      const KeyRecord record,
+      EntryTable::Read(reader_, caller.name_space, selector.key()));
+  return AnswerFrom(KeyOffers(record).offers(), selector.environment(),
+                    Fallback::kRefuse);
 }
 
 }  // namespace tunebank

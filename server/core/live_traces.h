@@ -1,33 +1,30 @@
 #ifndef TUNEBANK_SERVER_CORE_LIVE_TRACES_H_
 #define TUNEBANK_SERVER_CORE_LIVE_TRACES_H_
 
+#include <set>
 #include <string>
 
-#include "absl/base/thread_annotations.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
+#include "server/core/claims.h"
 #include "tunebank/v1/model.pb.h"
 
 namespace tunebank {
 
-// The ids of the traces that are being written. A record cannot tell, because a
-// server that crashed left its traces marked as live. Thread-safe.
+// The traces that are being written, on any server. A record cannot tell,
+// because a server that crashed left its traces marked as live. Thread-safe.
 class LiveTraces {
  public:
-  void Add(const std::string& id) {
-    const absl::MutexLock lock(&mutex_);
-    ids_.insert(id);
-  }
+  // `claims` must outlive this.
+  explicit LiveTraces(Claims& claims) : claims_(claims) {}
 
-  void Remove(const std::string& id) {
-    const absl::MutexLock lock(&mutex_);
-    ids_.erase(id);
-  }
+  void Add(const std::string& id);
+  void Remove(const std::string& id);
 
-  bool Contains(const std::string& id) const {
-    const absl::MutexLock lock(&mutex_);
-    return ids_.contains(id);
-  }
+  // Tells the other servers again. Call it well within Claims::kLifetime.
+  void Renew();
+
+  // True too if that cannot be told.
+  bool Contains(const std::string& id) const;
 
   bool IsBeingWritten(const v1::TraceInfo& trace) const {
     return trace.state() == v1::TRACE_LIVE && Contains(trace.id());
@@ -40,8 +37,11 @@ class LiveTraces {
   }
 
  private:
+  void Claim(const std::string& id);
+
+  Claims& claims_;
   mutable absl::Mutex mutex_;
-  absl::flat_hash_set<std::string> ids_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> own_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace tunebank

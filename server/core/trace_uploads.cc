@@ -128,8 +128,10 @@ absl::StatusOr<v1::TraceInfo> TraceUploads::Add(
   TraceCommitter committer(engine_, entries_, caller, std::move(owner));
   TraceWriter writer(committer.upload(), info,
                      header.keep_secrets() ? Secrets::kKeep : Secrets::kMask);
-  live_.Add(info.id());
-  const absl::Cleanup no_longer_live = [&] { live_.Remove(info.id()); };
+  if (header.live()) live_.Add(info.id());
+  const absl::Cleanup no_longer_live = [&] {
+    if (header.live()) live_.Remove(info.id());
+  };
 
   while (true) {
     if (header.live()) {

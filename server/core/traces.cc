@@ -27,11 +27,14 @@ TextRange RangeOf(const v1::ReadTraceRequest& request) {
 
 absl::StatusOr<v1::TraceInfo> Traces::GetInfo(const Caller& caller,
                                               absl::string_view id) const {
-  // In this order, or one that ends meanwhile would read as cut short.
-  const bool is_live = live_.Contains(std::string(id));
-  ASSIGN_OR_RETURN(TraceRecord trace,
-                   TraceTable(caller.name_space).Get(engine_, id));
-  if (!is_live) live_.Settle(*trace.mutable_info());
+  const TraceTable table(caller.name_space);
+  ASSIGN_OR_RETURN(TraceRecord trace, table.Get(engine_, id));
+  if (trace.info().state() != v1::TRACE_LIVE ||
+      live_.Contains(trace.info().id()))
+    return trace.info();
+  // Again, or one that has ended meanwhile would read as cut short.
+  ASSIGN_OR_RETURN(trace, table.Get(engine_, id));
+  live_.Settle(*trace.mutable_info());
   return trace.info();
 }
 

@@ -30,6 +30,13 @@ void Batch::Append(Batch other) {
   }
 }
 
+std::string EndOfPrefix(absl::string_view prefix) {
+  std::string end(prefix);
+  while (!end.empty() && end.back() == '\xFF') end.pop_back();
+  if (!end.empty()) end.back() = static_cast<char>(end.back() + 1);
+  return end;
+}
+
 std::string EncodeCounter(int64_t count) {
   std::string value(sizeof(count), '\0');
   std::memcpy(value.data(), &count, sizeof(count));

@@ -62,6 +62,9 @@ class Batch {
 std::string EncodeCounter(int64_t count);
 int64_t DecodeCounter(absl::string_view value);
 
+// The first key after all that start with `prefix`; empty if there is none.
+std::string EndOfPrefix(absl::string_view prefix);
+
 // Reads. Thread-safe. Each call sees every batch whole or not at all.
 // Errors: DataLoss for damaged data, ResourceExhausted for a full disk,
 // Unavailable for any other failure, and whatever a visitor returns. Views
@@ -96,6 +99,7 @@ struct EngineHealth {
   absl::Status writes;
   uint64_t used_bytes = 0;
   uint64_t free_bytes = UINT64_MAX;  // If it is known.
+  bool waits_for_standby = false;    // Writes outlive the loss of a machine.
 };
 
 // Thread-safe. As a Reader, it sees every write that has returned.
@@ -122,6 +126,9 @@ class Engine : public Reader {
   virtual absl::Status Stage(const Batch& batch) = 0;
 
   virtual EngineHealth Health() const = 0;
+
+  // Whether other servers may write to it too.
+  virtual bool is_shared() const { return false; }
 
   // Tries to take writes again, if a failure has stopped them. Returns whether
   // it now does; a write that failed may then have been applied.

@@ -54,14 +54,6 @@ void SortTail(std::vector<T>& items, Less less = {}) {
   std::inplace_merge(items.begin(), tail, items.end(), less);
 }
 
-// The first key after all that start with `prefix`; empty if there is none.
-std::string EndOfPrefix(absl::string_view prefix) {
-  std::string end(prefix);
-  while (!end.empty() && end.back() == '\xFF') end.pop_back();
-  if (!end.empty()) end.back() = static_cast<char>(end.back() + 1);
-  return end;
-}
-
 class CounterMerge : public rocksdb::AssociativeMergeOperator {
  public:
   const char* Name() const override { return "tunebank.Counter"; }

@@ -79,6 +79,7 @@ def test_a_damaged_backup_restores_nothing(server, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["sst", "blob", "log"])
+@pytest.mark.rocksdb
 def test_a_flipped_byte_is_reported_and_never_served(server, tmp_path, kind):
     rng = random.Random(kind)
     configs = [rng.randbytes(300).hex() for _ in range(300)]
@@ -120,6 +121,7 @@ def is_within(old, new):
 
 
 @pytest.mark.parametrize("source", ["data.tar.gz", "store.backup"])
+@pytest.mark.rocksdb
 def test_what_format_1_stored_is_all_there(tmp_path, source):
     fixture = FIXTURES / "format-1"
     if source == "store.backup":

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import pytest
 from browser import fetch
 from harness import BIN, GEMM, gemm, wait_until
 from test_redis import Redis
@@ -61,6 +62,7 @@ def test_old_versions_are_pruned_but_not_their_results(server):
     assert "retention" in server.json("log")[0]["reason"]
 
 
+@pytest.mark.rocksdb
 def test_a_full_store_reads_and_deletes_and_then_takes_writes_again(server, tmp_path):
     server.run("put", *GEMM, "--config", "c")
     (tmp_path / "log").write_bytes(os.urandom(30_000_000))
@@ -105,6 +107,7 @@ def test_a_flag_beats_the_config_file_which_beats_a_variable(server, tmp_path, m
     assert (mistyped.returncode, b"trace-budgte" in mistyped.stderr) == (2, True)
 
 
+@pytest.mark.rocksdb
 def test_many_entries_take_few_files(server):
     server.push_rows("b", ({"M": m, "config": "c"} for m in range(100_000)))
     assert len(list(server.data.rglob("*"))) < 30

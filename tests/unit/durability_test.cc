@@ -17,7 +17,9 @@ namespace {
 using Fault = FaultyDisk::Fault;
 
 // Every operation is tried in the long form, and some in the short.
-int SweepStep() { return std::getenv("TUNEBANK_TEST_LONG") == nullptr ? 11 : 1; }
+int SweepStep() {
+  return std::getenv("TUNEBANK_TEST_LONG") == nullptr ? 11 : 1;
+}
 
 // An engine that acknowledges without syncing.
 class CarelessEngine : public Engine {

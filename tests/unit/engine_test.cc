@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "absl/synchronization/notification.h"
+#include "storage/engine/postgres_engine.h"
+#include "storage/engine/postgres_session.h"
 #include "storage/engine/rocksdb_engine.h"
 #include "tests/unit/support.h"
+#include "util/hash.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -150,7 +153,8 @@ TEST_P(EngineTest, RacingTransactionsLoseNoUpdate) {
   Reopen();
   EXPECT_EQ(DecodeCounter(Value(*engine_, "x")), kWriters * kRounds);
   EXPECT_EQ(DecodeCounter(Value(*engine_, "y")), kWriters * kRounds);
-  EXPECT_EQ(DecodeCounter(Value(*engine_, "counter")), 2 * kWriters * kRounds);
+  EXPECT_EQ(DecodeCounter(Value(*engine_, "counter", Space::kCounters)),
+            2 * kWriters * kRounds);
 }
 
 TEST_P(EngineTest, ALongTransactionHoldsUpNoOtherKey) {
@@ -169,20 +173,51 @@ TEST_P(EngineTest, ALongTransactionHoldsUpNoOtherKey) {
   other_done.Notify();
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Engines, EngineTest,
-    testing::Values(EngineKind{"RocksDb",
-                               [](const std::filesystem::path& folder) {
-                                 return OpenRocksDbEngine(folder).value();
-                               }},
-                    EngineKind{"RocksDbIngestingEveryBatch",
-                               [](const std::filesystem::path& folder) {
-                                 return OpenRocksDbEngine(
-                                            folder,
-                                            {.min_changes_to_ingest = 1})
-                                     .value();
-                               }}),
-    [](const auto& info) { return info.param.name; });
+TEST_P(EngineTest, LongKeysAndLongScansKeepTheirOrder) {
+  std::vector<std::string> suffixes;
+  const std::string stem(5000, 'k');
+  Commit([&](Batch& batch) {
+    for (int i = 1000; i < 4000; ++i)
+      batch.Put(Space::kRecords, stem + suffixes.emplace_back(absl::StrCat(i)),
+                absl::StrCat(i));
+    batch.Put(Space::kRecords, stem.substr(1) + "l", "");
+  });
+  EXPECT_EQ(Suffixes(stem, "", 5000), suffixes);
+  EXPECT_THAT(Suffixes(stem, "3998"), ElementsAre("3999"));
+  Commit([&](Batch& batch) { batch.Delete(Space::kRecords, stem + "2000"); });
+  EXPECT_EQ(Value(*engine_, stem + "2000"), "absent");
+  EXPECT_EQ(Value(*engine_, stem + "2001"), "2001");
+}
+
+// Each test has a schema of its own.
+std::unique_ptr<Engine> OpenOnPostgres(const std::filesystem::path& folder) {
+  const std::string url = std::getenv("TUNEBANK_TEST_POSTGRESQL");
+  const std::string schema = absl::StrCat("s", StableHash(folder.string()));
+  PostgresSession::Connect(url)
+      .value()
+      ->Run({{"CREATE SCHEMA IF NOT EXISTS " + schema}})
+      .value();
+  return OpenPostgresEngine(
+             absl::StrCat(url, "?options=-csearch_path%3D", schema), 1)
+      .value();
+}
+
+// e2e/test_postgresql.py starts a PostgreSQL, and runs these on it.
+std::vector<EngineKind> EngineKinds() {
+  if (std::getenv("TUNEBANK_TEST_POSTGRESQL") != nullptr)
+    return {{"Postgres", OpenOnPostgres}};
+  return {
+      {"RocksDb",
+       [](const std::filesystem::path& folder) {
+         return OpenRocksDbEngine(folder).value();
+       }},
+      {"RocksDbIngestingEveryBatch", [](const std::filesystem::path& folder) {
+         return OpenRocksDbEngine(folder, {.min_changes_to_ingest = 1}).value();
+       }}};
+}
+
+INSTANTIATE_TEST_SUITE_P(Engines, EngineTest, testing::ValuesIn(EngineKinds()),
+                         [](const auto& info) { return info.param.name; });
 
 }  // namespace
 }  // namespace tunebank

@@ -16,9 +16,9 @@ TEST(LeasesTest, OneHolderAtATimeUntilItReleasesOrFallsSilent) {
   const TempFolder folder;
   const std::unique_ptr<Engine> engine =
       OpenRocksDbEngine(folder.path()).value();
-  EntryTable entries(*engine, 1 << 20);
+  const std::unique_ptr<Claims> claims = Claims::For(*engine);
   const DebugRules rules(*engine);
-  Leases leases(entries, rules);
+  Leases leases(*engine, *claims, rules);
   const auto ask = [&](const char* holder, int second,
                        const Caller& caller = {"team", v1::ROLE_WRITE},
                        bool release = false) {

@@ -70,7 +70,9 @@ class Transport:
             self._metadata.append(("tunebank-job-bin", os.fsencode(settings.job)[:128]))
         if settings.namespace:
             self._metadata.append(("tunebank-namespace", settings.namespace))
-        self._channel: Any = None
+        self._addresses = settings.url.rstrip("/").partition("://")[2].split(",")
+        self._turn = os.urandom(1)[0]  # So that clients spread over the servers.
+        self._channels: dict[str, Any] = {}
         self._reads = _Breaker(settings.pause)
         self._writes = _Breaker(settings.pause)
 
@@ -131,31 +133,41 @@ class Transport:
     def _attempt(
         self, kind: str, method: str, request: Any, reply_type: Any, timeout: float | None
     ) -> Any:
-        if self._channel is None:
-            self._channel = self._open_channel()
-        send = getattr(self._channel, kind)(
-            f"/tunebank.v1.Tunebank/{method}",
-            request_serializer=lambda message: message.SerializeToString(),
-            response_deserializer=reply_type.FromString,
-        )
-        deadline = time.monotonic() + (timeout or self._settings.timeout)
+        seconds = timeout or self._settings.timeout
+        deadline = None
 
-        def once() -> Any:
+        def once(turn: int) -> Any:
+            nonlocal deadline
+            address = self._addresses[turn % len(self._addresses)]
+            if (channel := self._channels.get(address)) is None:
+                channel = self._channels[address] = self._open_channel(address)
+            # Importing gRPC is no part of the call.
+            deadline = deadline or time.monotonic() + seconds
+            send = getattr(channel, kind)(
+                f"/tunebank.v1.Tunebank/{method}",
+                request_serializer=lambda message: message.SerializeToString(),
+                response_deserializer=reply_type.FromString,
+            )
             sent = iter(request) if kind == "stream_unary" else request
             reply = send(sent, timeout=deadline - time.monotonic(), metadata=self._metadata)
             return list(reply) if kind == "unary_stream" else reply
 
-        try:
-            return once()
-        except Exception as error:
-            # The connection may only have been left over from before a restart.
-            if self._describe(error)[0] != "UNAVAILABLE":
-                raise
-        return once()
+        # Each server, and the first again: its connection may only be from before a restart.
+        first = self._turn
+        for turn in range(first, first + len(self._addresses)):
+            try:
+                return once(turn)
+            except Exception as error:
+                code = self._describe(error)[0]
+                if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED"):
+                    self._turn = turn + 1
+                if code != "UNAVAILABLE":
+                    raise
+        return once(first)
 
-    def _open_channel(self) -> Any:
+    def _open_channel(self, address: str) -> Any:
         global _grpc_owner
-        scheme, _, address = self._settings.url.rstrip("/").partition("://")
+        scheme = self._settings.url.partition("://")[0]
         if scheme not in ("grpc", "grpcs"):
             raise ValueError("set TUNEBANK_URL to grpc://HOST:PORT or grpcs://HOST:PORT")
         if not all("!" <= character <= "~" for character in self._settings.token):
@@ -175,7 +187,7 @@ class Transport:
 
     def _probe(self) -> None:
         api = messages()
-        self._channel = None
+        self._channels = {}
         try:
             self._attempt("unary_unary", "Lookup", api.LookupRequest(), api.LookupResponse, None)
         except Exception:

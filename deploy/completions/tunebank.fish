@@ -1,0 +1,1 @@
+complete -c tunebank -a '(tunebank --words-after (commandline -opc)[2..])'

@@ -1,0 +1,3 @@
+#compdef tunebank
+compadd -- ${(f)"$(tunebank --words-after "${(@)words[2,CURRENT-1]}")"}
+_files

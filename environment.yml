@@ -1,0 +1,29 @@
+# Builds Tunebank without root; docs/installing.md has the commands.
+name: tunebank
+channels: [conda-forge]
+dependencies:
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - cli11
+  - cpp-mustache
+  - hyperscan
+  - libabseil
+  - libarchive
+  - libboost-devel
+  - libcsv
+  - libgrpc
+  - libpq
+  - libprotobuf
+  - libsqlite
+  - mimalloc
+  - nlohmann_json
+  - openssl
+  - prometheus-cpp
+  - re2
+  - rocksdb
+  - simdjson
+  - xxhash
+  - zlib
+  - zstd
