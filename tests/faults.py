@@ -8,6 +8,8 @@ import socket
 import socketserver
 import threading
 
+import pytest
+
 
 @contextlib.contextmanager
 def garbage_server():
@@ -31,7 +33,8 @@ def fill_disk(server):
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, 1))
 
 
-FAULTS = ["down", "hung", "full", "wrong token", "read-only token", "garbage"]
+FULL = pytest.param("full", marks=pytest.mark.rocksdb)
+FAULTS = ["down", "hung", FULL, "wrong token", "read-only token", "garbage"]
 
 
 @contextlib.contextmanager

@@ -34,7 +34,7 @@ def measure(server, folder, kernel):
     client = Client(server.settings())
 
     def look_up(job):
-        assert all(answer.hit for answer in client.lookup_many(job))
+        assert all(answer.match == "exact" for answer in client.lookup_many(job))
 
     def write(m):
         assert client.put(Selector(kernel, {"N": m}, "sm90"), Measurement(b"c")) is not None

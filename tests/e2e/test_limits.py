@@ -15,7 +15,6 @@ from browser import fetch
 from harness import GEMM
 from test_redis import Redis
 
-
 pytestmark = pytest.mark.memory
 
 

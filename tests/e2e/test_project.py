@@ -28,7 +28,8 @@ ARROWS = {
     "server/grpc": "server server/core storage proto",
     "server/redis": "server server/net server/core proto",
     "server/web": "server server/net server/core proto",
-    "server": "server/grpc server/redis server/web server/net server/core storage storage/engine proto",
+    "server": "server/grpc server/redis server/web server/net server/core "
+    "storage storage/engine proto",
     "client/cpp": "proto",
     "client/formats": "proto",
     "client/cli": "client/cpp client/formats proto",

@@ -120,6 +120,7 @@ def test_users_and_databases_are_namespaces(server, redis):
     assert [team("SELECT", 0), team("GET", AUTOTUNE_KEY)] == ["+OK", AUTOTUNE_VALUE]
 
 
+@pytest.mark.rocksdb
 def test_a_refused_get_or_set_is_nil_and_is_counted_and_logged(server, redis):
     member = f"{'d' * 64}.best_config"
     assert redis("SET", BUNDLE_KEY, json.dumps({member: {}})) == redis("SET", "k", "kept") == "+OK"

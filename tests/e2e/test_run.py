@@ -10,7 +10,7 @@ import sys
 import time
 
 import pytest
-from faults import broken
+from faults import FULL, broken
 from harness import GEMM, ROOT, wait_until
 
 SPILLING_KERNEL = """
@@ -137,12 +137,13 @@ def test_a_new_trace_takes_over_after_the_server_crashed(server):
     server.stop(signal.SIGKILL)
     server.start(grpc=server.connection["grpc"])
     process.communicate(b"second\n")
+    wait_until(lambda: server.json("trace", "ls")[1]["state"] == "cut", "the old one is cut")
     new, old = server.json("trace", "ls")
-    assert (old["state"], text_of(server, old)) == ("cut", "first\n")
+    assert text_of(server, old) == "first\n"
     assert (new["state"], text_of(server, new)) == ("complete", "first\nsecond\n")
 
 
-@pytest.mark.parametrize("fault", ["down", "hung", "wrong token", "full"])
+@pytest.mark.parametrize("fault", ["down", "hung", "wrong token", FULL])
 def test_a_failing_server_neither_fails_nor_stalls_the_command(server, fault, tmp_path):
     # It can end only if nothing waits for the server to read.
     script = f"head -c 200000000 /dev/zero; touch {tmp_path}/ended"
