@@ -7,12 +7,9 @@ dependencies:
   - ninja
   - pkg-config
   - cli11
-  - cpp-mustache
-  - hyperscan
   - libabseil
   - libarchive
   - libboost-devel
-  - libcsv
   - libgrpc
   - libpq
   - libprotobuf
@@ -24,6 +21,7 @@ dependencies:
   - re2
   - rocksdb
   - simdjson
+  - vectorscan
   - xxhash
   - zlib
   - zstd

@@ -132,7 +132,7 @@ class Connection::Channel {
       const auto writer = (stub.*method)(&context, &response);
       bool listening = begun = writer->Write(message);
       if (!begun) return FromGrpc(writer->Finish());
-      const absl::Status produced = produce([&] {
+      absl::Status produced = produce([&] {
         listening = listening && writer->Write(message);
         return listening ? absl::OkStatus()
                          : absl::AbortedError("the upload broke off");
