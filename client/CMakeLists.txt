@@ -8,7 +8,7 @@ add_library(tunebank_formats
   formats/vllm_name.cc formats/wanted_lists.cc)
 target_link_libraries(tunebank_formats
   PUBLIC tunebank_json
-  PRIVATE ${CSV_LIBRARY} LibArchive::LibArchive OpenSSL::Crypto PkgConfig::libre2
+  PRIVATE csv::csv LibArchive::LibArchive OpenSSL::Crypto PkgConfig::libre2
           simdjson::simdjson SQLite::SQLite3)
 
 add_program(tunebank

@@ -28,6 +28,9 @@ add_library(tunebank_server
   web/page.cc web/plot.cc web/search_page.cc web/sessions.cc web/templates.cc
   web/trace_page.cc web/traces_page.cc web/views.cc web/web_door.cc)
 target_include_directories(tunebank_server SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
+# Clang 14 cannot compile coroutines with this one of the UBSan checks.
+target_compile_options(tunebank_server PRIVATE
+  $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 target_link_libraries(tunebank_server
   PUBLIC tunebank_core
   PRIVATE tunebank_json Boost::headers gRPC::grpc++ gRPC::grpc++_reflection

@@ -8,5 +8,6 @@ target_link_libraries(tunebank_util
   PUBLIC absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::status
          absl::statusor absl::str_format absl::strings absl::synchronization
          absl::time
-  PRIVATE ${CSV_LIBRARY} Boost::headers PkgConfig::xxhash PkgConfig::zstd
+  PRIVATE csv::csv Boost::headers $<TARGET_NAME_IF_EXISTS:Boost::url>
+          PkgConfig::xxhash PkgConfig::zstd
           simdjson::simdjson)

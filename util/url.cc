@@ -1,7 +1,10 @@
 #include "util/url.h"
 
 #include <boost/url.hpp>
-#include <boost/url/src.hpp>  // Boost 1.81 has no compiled form of this library.
+#include <boost/version.hpp>
+#if BOOST_VERSION < 108200  // It has no compiled form of this library.
+#include <boost/url/src.hpp>
+#endif
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"

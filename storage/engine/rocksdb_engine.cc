@@ -376,7 +376,11 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenOnce(
   if (options.environment != nullptr) db_options.env = options.environment;
   const auto failure = std::make_shared<FailureListener>();
   db_options.listeners.push_back(failure);
+#if ROCKSDB_MAJOR >= 11
+  std::unique_ptr<rocksdb::DB> opened;
+#else
   rocksdb::DB* opened = nullptr;
+#endif
   Families families;
   RETURN_IF_ERROR(ToStatus(rocksdb::DB::Open(
       db_options, folder,
@@ -385,8 +389,8 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenOnce(
       &families, &opened)));
   const std::filesystem::path incoming = folder / "incoming";
   auto engine = std::make_unique<RocksDbEngine>(
-      std::unique_ptr<rocksdb::DB>(opened), std::move(families), incoming,
-      options, *failure);
+      std::unique_ptr<rocksdb::DB>(std::exchange(opened, nullptr)),
+      std::move(families), incoming, options, *failure);
 
   std::error_code error;
   remove_all(incoming, error);

@@ -18,7 +18,8 @@ auto Original(const void* ours) {
       dlsym(RTLD_NEXT, symbol.dli_sname));
 }
 
-// Calls the library's version of the function that this is called from.
+// Calls the library's version of the function that this is called from, which
+// so must not be inlined.
 template <typename Result = void, typename... Arguments>
 [[gnu::noinline]] Result CallOriginal(Arguments... arguments) {
   return Original<Result, Arguments...>(__builtin_return_address(0))(
@@ -31,12 +32,12 @@ extern "C" const char* __tsan_default_options() {
   return "ignore_noninstrumented_modules=1 halt_on_error=1";
 }
 
-void absl::Mutex::Lock() {
+[[gnu::noinline]] void absl::Mutex::Lock() {
   CallOriginal(this);
   __tsan_acquire(this);
 }
 
-void absl::Mutex::Unlock() {
+[[gnu::noinline]] void absl::Mutex::Unlock() {
   __tsan_release(this);
   CallOriginal(this);
 }
