@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path())
-# It does not run as root.
-USER = "postgres" if os.geteuid() == 0 else None
+# It does not run as root. Popen's `user` would fork, which gRPC's threads may not survive.
+AS_USER = ["setpriv", "--reuid=postgres"] if os.geteuid() == 0 else []
 _databases = itertools.count()
 
 
@@ -19,8 +19,8 @@ class Postgres:
 
     def __init__(self, primary=None):
         self.folder = Path(tempfile.mkdtemp(prefix="tunebank-postgres-"))
-        if USER:
-            shutil.chown(self.folder, USER)
+        if AS_USER:
+            shutil.chown(self.folder, "postgres")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         if primary:
@@ -44,8 +44,8 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def run(self, program, *arguments):
-        command = [PROGRAMS / program, *arguments]
-        done = subprocess.run(command, cwd=self.folder, user=USER, capture_output=True, text=True)
+        command = [*AS_USER, PROGRAMS / program, *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
