@@ -16,7 +16,7 @@ install(FILES cmake/ClientDependencies.cmake cmake/tunebankConfig.cmake
 install(DIRECTORY proto util ${GENERATED_DIR}/tunebank DESTINATION ${header_dir}
   FILES_MATCHING PATTERN "*.h" PATTERN "*.proto")
 install(DIRECTORY client/cpp DESTINATION ${header_dir}/client
-  FILES_MATCHING PATTERN "*.h")
+  FILES_MATCHING PATTERN "*.h" PATTERN channel.h EXCLUDE)
 
 if(TUNEBANK_CLIENT_ONLY)
   return()

@@ -14,6 +14,7 @@ namespace tunebank {
 namespace {
 
 constexpr char kUnnamedKernel[] = "(unnamed)";
+constexpr absl::string_view kNul("\0", 1);
 
 }  // namespace
 
@@ -27,7 +28,6 @@ KeyParts KeyParts::Decode(absl::string_view encoded) {
 }
 
 void KeyParts::AppendEncoded(std::string& out) const {
-  constexpr absl::string_view kNul("\0", 1);
   absl::StrAppend(&out, producer, kNul, kernel, kNul, signature, kNul, arch);
 }
 
@@ -76,12 +76,13 @@ absl::StatusOr<Key> Key::Create(const KeyParts& parts) {
 }
 
 Key Key::Unnamed(absl::string_view file_hash, absl::string_view tuning_hash) {
-  std::string encoded;
-  KeyParts{"inductor", kUnnamedKernel,
-           absl::StrCat("file=", file_hash, ",tuning=", tuning_hash),
-           kUnknownArch}
-      .AppendEncoded(encoded);
-  return Key(std::move(encoded));
+  return Key(
+      absl::StrCat(UnnamedPrefix(file_hash), tuning_hash, kNul, kUnknownArch));
+}
+
+std::string Key::UnnamedPrefix(absl::string_view file_hash) {
+  return absl::StrCat("inductor", kNul, kUnnamedKernel, kNul,
+                      "file=", file_hash, ",tuning=");
 }
 
 std::string Describe(const KeyParts& key) {

@@ -49,6 +49,8 @@ class Key {
   // The key of a stock client's result, of which only the alias is known.
   static Key Unnamed(absl::string_view file_hash,
                      absl::string_view tuning_hash);
+  // What comes before the tuning hash in the encoding of such a key.
+  static std::string UnnamedPrefix(absl::string_view file_hash);
 
   // Producer, kernel, signature and arch, with a NUL between them. This is
   // stored, so it must never change.

@@ -68,8 +68,8 @@ AnswerPacker::AnswerPacker(size_t count) {
   response_.mutable_config_starts()->Resize(size, 0);
   response_.mutable_config_sizes()->Resize(size, 0);
   response_.mutable_times_us()->Resize(size, 0);
-  response_.mutable_configs()->reserve(count *
-                                       256);  // What most configs fit in.
+  constexpr size_t kUsualConfigBytes = 256;
+  response_.mutable_configs()->reserve(count * kUsualConfigBytes);
 }
 
 LookupOutcome AnswerPacker::Answer(size_t index, absl::Span<const Offer> offers,
@@ -94,32 +94,32 @@ LookupOutcome AnswerPacker::Answer(size_t index, absl::Span<const Offer> offers,
   return {.saved_seconds = offer->tuning_seconds};
 }
 
-absl::StatusOr<std::vector<v1::Answer>> UnpackAnswers(
-    const v1::PackedLookupResponse& response, size_t count) {
-  const auto malformed = [] {
-    return absl::InternalError("the server's answers are malformed");
-  };
+absl::StatusOr<Answers> Answers::Create(v1::PackedLookupResponse response,
+                                        size_t count) {
   const auto size = static_cast<int>(count);
-  if (response.explanation_indexes_size() != size ||
-      response.config_starts_size() != size ||
-      response.config_sizes_size() != size ||
-      response.times_us_size() != size) {
-    return malformed();
+  bool well_formed = response.explanation_indexes_size() == size &&
+                     response.config_starts_size() == size &&
+                     response.config_sizes_size() == size &&
+                     response.times_us_size() == size;
+  for (int i = 0; well_formed && i < size; ++i) {
+    well_formed =
+        std::cmp_less(response.explanation_indexes(i),
+                      response.explanations_size()) &&
+        size_t{response.config_starts(i)} + response.config_sizes(i) <=
+            response.configs().size();
   }
-  std::vector<v1::Answer> answers(count);
-  for (int i = 0; i < size; ++i) {
-    const auto explanation = static_cast<int>(response.explanation_indexes(i));
-    const size_t start = response.config_starts(i);
-    if (explanation < 0 || explanation >= response.explanations_size() ||
-        start + response.config_sizes(i) > response.configs().size()) {
-      return malformed();
-    }
-    answers[i].MergeFrom(response.explanations(explanation));
-    answers[i].set_config(response.configs().data() + start,
-                          response.config_sizes(i));
-    answers[i].set_time_us(response.times_us(i));
-  }
-  return answers;
+  if (!well_formed)
+    return absl::InternalError("the server's answers are malformed");
+  return Answers(std::move(response));
+}
+
+v1::Answer Answers::Unpack(size_t index) const {
+  const auto i = static_cast<int>(index);
+  v1::Answer answer = response_.explanations(
+      static_cast<int>(response_.explanation_indexes(i)));
+  answer.set_config(std::string(config(index)));
+  answer.set_time_us(response_.times_us(i));
+  return answer;
 }
 
 }  // namespace tunebank

@@ -5,9 +5,10 @@
 #define TUNEBANK_PROTO_PACKED_LOOKUP_H_
 
 #include <cstddef>
-#include <vector>
+#include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "proto/match.h"
 #include "proto/selector.h"
@@ -52,9 +53,32 @@ class AnswerPacker {
   size_t explanation_bytes_ = 0;
 };
 
-// Internal unless `response` is well formed and has `count` answers.
-absl::StatusOr<std::vector<v1::Answer>> UnpackAnswers(
-    const v1::PackedLookupResponse& response, size_t count);
+// The answers to a lookup, in the order asked, and still packed. Immutable, so
+// thread-safe.
+class Answers {
+ public:
+  // Internal unless `response` is well formed and has `count` answers.
+  static absl::StatusOr<Answers> Create(v1::PackedLookupResponse response,
+                                        size_t count);
+
+  size_t size() const { return response_.times_us_size(); }
+
+  // Empty for a miss. Valid until this is moved or destroyed.
+  absl::string_view config(size_t index) const {
+    const auto i = static_cast<int>(index);
+    return {response_.configs().data() + response_.config_starts(i),
+            response_.config_sizes(i)};
+  }
+
+  // A copy of the whole answer, which says how it matched or why it missed.
+  v1::Answer Unpack(size_t index) const;
+
+ private:
+  explicit Answers(v1::PackedLookupResponse response)
+      : response_(std::move(response)) {}
+
+  v1::PackedLookupResponse response_;
+};
 
 }  // namespace tunebank
 

@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "storage/change_stamps.h"
 #include "storage/engine/engine.h"
 #include "storage/hot_cache.h"
@@ -15,19 +17,20 @@
 namespace tunebank {
 
 // Inductor's aliases, and a hot cache of them. One record has all that share a
-// file hash, because only that hash is known in time to prefetch. Thread-safe.
-// Errors are the engine's.
+// file hash, because only that hash is known in time to prefetch. An alias
+// that stands for its unnamed entry needs no place in it, since that entry's
+// key spells the alias. Thread-safe. Errors are the engine's.
 class AliasTable {
  public:
   // `engine` must outlive the table.
   AliasTable(const Engine& engine, size_t cache_bytes)
       : engine_(engine), cache_(cache_bytes, /*shards=*/16) {}
 
-  // An unknown hash has a record with no targets.
-  absl::StatusOr<std::shared_ptr<const AliasRecord>> Find(
-      absl::string_view name_space, absl::string_view file_hash);
+  // For each hash, every alias that has it, those of unnamed entries too.
+  absl::StatusOr<std::vector<std::shared_ptr<const AliasRecord>>> Find(
+      absl::string_view name_space, absl::Span<const std::string> file_hashes);
 
-  // The same, past the cache.
+  // The stored record alone, past the cache. An unknown hash has no targets.
   absl::StatusOr<AliasRecord> Read(absl::string_view name_space,
                                    absl::string_view file_hash) const;
 
@@ -59,6 +62,10 @@ class AliasTable {
   };
 
  private:
+  absl::StatusOr<std::vector<AliasRecord>> Load(
+      absl::string_view name_space,
+      absl::Span<const absl::string_view> file_hashes) const;
+
   const Engine& engine_;
   HotCache<AliasRecord> cache_;
   ChangeStamps stamps_;

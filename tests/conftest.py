@@ -31,6 +31,18 @@ def server(tmp_path, request):
 
 
 @pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    """The URL of another repository, whose one commit is the working tree."""
+    folder = tmp_path_factory.mktemp("repository")
+    subprocess.run(["git", "init", "-q", "-b", "main", folder], check=True)
+    git = ["git", f"--git-dir={folder}/.git", f"--work-tree={ROOT}"]
+    git += ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    subprocess.run([*git, "add", "."], cwd=ROOT, check=True)
+    subprocess.run([*git, "commit", "-qm", "All"], check=True)
+    return f"file://{folder}"
+
+
+@pytest.fixture(scope="session")
 def api(tmp_path_factory):
     """Python stubs, generated from the .proto files as any user's would be."""
     out = tmp_path_factory.mktemp("stubs")

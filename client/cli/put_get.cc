@@ -94,9 +94,9 @@ absl::StatusOr<v1::Answer> FindAnswer(const GetFlags& flags,
     ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Fetch(*connection, ref));
     return bundle.Lookup(selector, fallback);
   }
-  ASSIGN_OR_RETURN(std::vector<v1::Answer> answers,
+  ASSIGN_OR_RETURN(const Answers answers,
                    connection->Lookup({&selector, 1}, fallback));
-  v1::Answer answer = std::move(answers.front());
+  v1::Answer answer = answers.Unpack(0);
   if (!IsHit(answer) && answer.differences().empty()) {
     RETURN_IF_ERROR(
         ExplainOtherArchs(*connection, selector.key().parts(), answer));

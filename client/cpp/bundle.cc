@@ -39,4 +39,12 @@ v1::Answer Bundle::Lookup(const Selector& selector, Fallback fallback) const {
                     fallback);
 }
 
+absl::string_view Bundle::FindConfig(const Selector& selector,
+                                     Fallback fallback) const {
+  v1::Answer explanation;
+  const Offer* offer = Match(index_.Find(selector.key()),
+                             selector.environment(), fallback, explanation);
+  return offer == nullptr ? absl::string_view() : offer->config;
+}
+
 }  // namespace tunebank

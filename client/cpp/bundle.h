@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "client/cpp/connection.h"
 #include "proto/bundle_index.h"
 #include "proto/match.h"
@@ -34,6 +35,11 @@ class Bundle {
   // Test the answer with IsHit.
   v1::Answer Lookup(const Selector& selector,
                     Fallback fallback = Fallback::kRefuse) const;
+
+  // The same answer's config alone, without a copy: empty for a miss, and valid
+  // while the bundle is.
+  absl::string_view FindConfig(const Selector& selector,
+                               Fallback fallback = Fallback::kRefuse) const;
 
  private:
   Bundle(v1::BundleInfo info, BundleIndex index)

@@ -61,8 +61,8 @@ std::string Client::GetOrTune(const Selector& selector,
 }
 
 absl::StatusOr<v1::Answer> Client::Lookup(const Selector& selector) {
-  ASSIGN_OR_RETURN(Answers answers, Lookup({&selector, 1}));
-  return std::move(answers[0]);
+  ASSIGN_OR_RETURN(const Answers answers, Lookup({&selector, 1}));
+  return answers.Unpack(0);
 }
 
 absl::StatusOr<Answers> Client::Lookup(absl::Span<const Selector> selectors) {

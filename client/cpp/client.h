@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
@@ -16,12 +15,11 @@
 #include "client/cpp/connection.h"
 #include "client/cpp/endpoint.h"
 #include "proto/match.h"
+#include "proto/packed_lookup.h"
 #include "proto/selector.h"
 #include "tunebank/v1/service.pb.h"
 
 namespace tunebank {
-
-using Answers = std::vector<v1::Answer>;
 
 // The client for compilers. Thread-safe; keep one for the whole process.
 //

@@ -1,231 +1,22 @@
 #include "client/cpp/connection.h"
 
-#include <grpcpp/grpcpp.h>
-
-#include <algorithm>
-#include <atomic>
-#include <deque>
-#include <random>
-#include <string>
 #include <utility>
 
 #include "absl/memory/memory.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "absl/time/clock.h"
+#include "client/cpp/channel.h"
 #include "proto/limits.h"
-#include "proto/names.h"
-#include "proto/packed_lookup.h"
-#include "tunebank/v1/service.grpc.pb.h"
-#include "util/errors.h"
 #include "util/random.h"
 #include "util/status_macros.h"
-#include "util/text.h"
 
 namespace tunebank {
-namespace {
 
 using Stub = v1::Tunebank::Stub;
 
-grpc::ChannelArguments ChannelSettings() {
-  grpc::ChannelArguments settings;
-  settings.SetMaxReceiveMessageSize(2 * limits::kMessageBytes);
-  // A proxy that was set for the web must not see the token.
-  settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  settings.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // A new Connection really connects, whatever an older one is waiting for.
-  settings.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Despite its name, the first of these is the time allowed for connecting.
-  settings.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);
-  settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 5'000);
-  settings.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
-  settings.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  return settings;
-}
-
-absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(
-    const Endpoint& endpoint) {
-  if (endpoint.tls_certificate.empty() != endpoint.tls_key.empty())
-    return BadInput("a client certificate and its key go together");
-  grpc::SslCredentialsOptions options;
-  for (const auto& [path, text] :
-       {std::pair(&endpoint.tls_authority, &options.pem_root_certs),
-        {&endpoint.tls_certificate, &options.pem_cert_chain},
-        {&endpoint.tls_key, &options.pem_private_key}}) {
-    if (path->empty()) continue;
-    ASSIGN_OR_RETURN(*text, ReadFile(*path, limits::kMiB));
-    if (text->empty()) return BadInput(*path, " is empty");
-  }
-  return grpc::SslCredentials(options);
-}
-
-}  // namespace
-
-class Connection::Channel {
- public:
-  Channel(Endpoint endpoint, std::vector<Address> addresses,
-          const std::shared_ptr<grpc::ChannelCredentials>& credentials,
-          const Timeouts& timeouts)
-      : endpoint_(std::move(endpoint)),
-        addresses_(std::move(addresses)),
-        timeouts_(timeouts),
-        authorization_("Bearer " + endpoint_.token),
-        current_(std::random_device()() % addresses_.size()) {
-    for (const Address& address : addresses_)
-      stubs_.emplace_back(grpc::CreateCustomChannel(
-          "dns:///" + address.ToString(), credentials, ChannelSettings()));
-  }
-
-  const Endpoint& endpoint() const { return endpoint_; }
-  const Address& address() const { return addresses_[current_]; }
-  const Timeouts& timeouts() const { return timeouts_; }
-
-  template <typename Request, typename Response>
-  absl::StatusOr<Response> Unary(
-      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                   Response*),
-      const Request& request) {
-    const absl::Time deadline = absl::Now() + timeouts_.call;
-    Response response;
-    RETURN_IF_ERROR(OnSomeServer([&](Stub& stub, bool& /*begun*/) {
-      grpc::ClientContext context;
-      Prepare(context, deadline);
-      return FromGrpc((stub.*method)(&context, request, &response));
-    }));
-    return response;
-  }
-
-  template <typename Request, typename Response>
-  absl::Status Download(std::unique_ptr<grpc::ClientReader<Response>> (
-                            Stub::*method)(grpc::ClientContext*,
-                                           const Request&),
-                        const Request& request, absl::Duration timeout,
-                        MessageSink<Response> sink) {
-    const absl::Time deadline = absl::Now() + timeout;
-    return OnSomeServer([&](Stub& stub, bool& begun) {
-      grpc::ClientContext context;
-      Prepare(context, deadline);
-      const auto reader = (stub.*method)(&context, request);
-      absl::Status status;
-      for (Response message; status.ok() && reader->Read(&message);) {
-        begun = true;
-        status = sink(message);
-      }
-      if (!status.ok()) context.TryCancel();
-      status.Update(FromGrpc(reader->Finish()));
-      return status;
-    });
-  }
-
-  // Sends `message`, which holds the header, then `message` again each time
-  // that `produce` asks, then the commit.
-  template <typename Request, typename Response, typename Producer>
-  absl::StatusOr<Response> Upload(std::unique_ptr<grpc::ClientWriter<Request>> (
-                                      Stub::*method)(grpc::ClientContext*,
-                                                     Response*),
-                                  Request& message, Producer produce) {
-    Response response;
-    RETURN_IF_ERROR(OnSomeServer([&](Stub& stub, bool& begun) {
-      grpc::ClientContext context;
-      Prepare(context, absl::Now() + timeouts_.transfer);
-      const auto writer = (stub.*method)(&context, &response);
-      bool listening = begun = writer->Write(message);
-      if (!begun) return FromGrpc(writer->Finish());
-      absl::Status produced = produce([&] {
-        listening = listening && writer->Write(message);
-        return listening ? absl::OkStatus()
-                         : absl::AbortedError("the upload broke off");
-      });
-      if (produced.ok() && listening) {
-        message.set_commit(true);
-        writer->Write(message);
-      }
-      writer->WritesDone();
-      const absl::Status finished = FromGrpc(writer->Finish());
-      if (!absl::IsAborted(produced)) RETURN_IF_ERROR(produced);
-      RETURN_IF_ERROR(finished);
-      return produced;
-    }));
-    return response;
-  }
-
- private:
-  // Tries each server in turn, and the first again, while they are unavailable
-  // and `attempt` has not begun what cannot be repeated.
-  absl::Status OnSomeServer(
-      absl::FunctionRef<absl::Status(Stub&, bool& begun)> attempt) {
-    absl::Status status;
-    bool begun = false;
-    const size_t first = current_;
-    for (size_t i = first; i <= first + stubs_.size() && !begun; ++i) {
-      status = attempt(stubs_[i % stubs_.size()], begun);
-      if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))
-        current_ = (i + 1) % stubs_.size();
-      if (!absl::IsUnavailable(status)) break;
-    }
-    return status;
-  }
-
-  void Prepare(grpc::ClientContext& context, absl::Time deadline) const {
-    context.set_deadline(absl::ToChronoTime(deadline));
-    if (!endpoint_.token.empty())
-      context.AddMetadata("authorization", authorization_);
-    if (!endpoint_.name_space.empty()) {
-      context.AddMetadata(kNamespaceHeader, endpoint_.name_space);
-    }
-    if (!endpoint_.job.empty())
-      context.AddMetadata(kJobHeader,
-                          endpoint_.job.substr(0, limits::kNameBytes));
-  }
-
-  // Names the server, unless the fault is in the request.
-  absl::Status FromGrpc(const grpc::Status& result) const {
-    absl::Status status(static_cast<absl::StatusCode>(result.error_code()),
-                        result.error_message());
-    if (!IsServersFault(status)) return status;
-    return At(
-        absl::StrCat("the server at ", endpoint_.url,
-                     absl::IsUnavailable(status) ? " is unavailable" : ""),
-        status);
-  }
-
-  const Endpoint endpoint_;
-  const std::vector<Address> addresses_;
-  const Timeouts timeouts_;
-  const std::string authorization_;
-  std::deque<Stub> stubs_;
-  std::atomic<size_t> current_;
-};
-
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
     const Endpoint& endpoint, const Timeouts& timeouts) {
-  absl::string_view url = absl::StripSuffix(endpoint.url, "/");
-  const bool tls = absl::ConsumePrefix(&url, "grpcs://");
-  const bool has_scheme = tls || absl::ConsumePrefix(&url, "grpc://");
-  std::vector<Address> addresses;
-  for (const absl::string_view each : absl::StrSplit(url, ',')) {
-    const absl::StatusOr<Address> address = Address::Parse(each);
-    if (!has_scheme || !address.ok()) {
-      return BadInput("the server's URL ", Quoted(endpoint.url),
-                      " is not grpc://HOST:PORT or grpcs://HOST:PORT");
-    }
-    addresses.push_back(*address);
-  }
-  // gRPC aborts the process on metadata that is not printable ASCII.
-  if (!std::all_of(endpoint.token.begin(), endpoint.token.end(),
-                   absl::ascii_isgraph)) {
-    return BadInput("the token has a space or a character that no token has");
-  }
-  if (!endpoint.name_space.empty()) {
-    RETURN_IF_ERROR(CheckName("namespace", endpoint.name_space));
-  }
-  RETURN_IF_ERROR(CheckLine("writer", endpoint.writer, limits::kLabelBytes));
-  ASSIGN_OR_RETURN(
-      const auto credentials,
-      tls ? TlsCredentials(endpoint) : grpc::InsecureChannelCredentials());
-  return absl::WrapUnique(new Connection(std::make_unique<Channel>(
-      endpoint, std::move(addresses), credentials, timeouts)));
+  ASSIGN_OR_RETURN(std::unique_ptr<Channel> channel,
+                   Channel::Open(endpoint, timeouts));
+  return absl::WrapUnique(new Connection(std::move(channel)));
 }
 
 Connection::Connection(std::unique_ptr<Channel> channel)
@@ -235,9 +26,7 @@ Connection::~Connection() = default;
 
 const Endpoint& Connection::endpoint() const { return channel_->endpoint(); }
 
-bool Connection::uses_tls() const {
-  return endpoint().url.starts_with("grpcs:");
-}
+bool Connection::uses_tls() const { return channel_->uses_tls(); }
 
 Address Connection::AddressOf(const v1::DoorAddress& door) const {
   return {door.host().empty() ? channel_->address().host : door.host(),
@@ -252,12 +41,12 @@ v1::WriteOptions Connection::NewWriteOptions(v1::Mode mode) const {
   return options;
 }
 
-absl::StatusOr<std::vector<v1::Answer>> Connection::Lookup(
-    absl::Span<const Selector> selectors, Fallback fallback) {
+absl::StatusOr<Answers> Connection::Lookup(absl::Span<const Selector> selectors,
+                                           Fallback fallback) {
   ASSIGN_OR_RETURN(
-      const v1::PackedLookupResponse response,
+      v1::PackedLookupResponse response,
       channel_->Unary(&Stub::LookupPacked, PackLookup(selectors, fallback)));
-  return UnpackAnswers(response, selectors.size());
+  return Answers::Create(std::move(response), selectors.size());
 }
 
 absl::StatusOr<v1::PutResponse> Connection::Call(

@@ -2,7 +2,6 @@
 #define TUNEBANK_CLIENT_CPP_CONNECTION_H_
 
 #include <memory>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -10,6 +9,7 @@
 #include "absl/types/span.h"
 #include "client/cpp/endpoint.h"
 #include "proto/match.h"
+#include "proto/packed_lookup.h"
 #include "proto/selector.h"
 #include "tunebank/v1/service.pb.h"
 #include "util/address.h"
@@ -50,9 +50,8 @@ class Connection {
 
   // Each of these is tried on every server, and once more, if its connection
   // breaks.
-  absl::StatusOr<std::vector<v1::Answer>> Lookup(
-      absl::Span<const Selector> selectors,
-      Fallback fallback = Fallback::kRefuse);
+  absl::StatusOr<Answers> Lookup(absl::Span<const Selector> selectors,
+                                 Fallback fallback = Fallback::kRefuse);
   absl::StatusOr<v1::PutResponse> Call(const v1::PutRequest& request);
   absl::StatusOr<v1::ListEntriesResponse> Call(
       const v1::ListEntriesRequest& request);

@@ -21,6 +21,45 @@ auto FindTarget(Targets& targets, const v1::Alias& alias) {
                       });
 }
 
+v1::Alias AliasOf(const std::string& file_hash,
+                  const AliasRecord::Target& target) {
+  v1::Alias alias;
+  alias.set_file_hash(file_hash);
+  alias.set_tuning_hash(target.tuning_hash());
+  return alias;
+}
+
+// The encoded key of the entry that an alias stands for.
+std::string KeyOf(const v1::Alias& alias, const AliasRecord::Target& target) {
+  return target.key().empty()
+             ? Key::Unnamed(alias.file_hash(), alias.tuning_hash()).encoded()
+             : target.key();
+}
+
+// Null if the record has no entry for the target's environment.
+const EntryRecord* EntryOf(const KeyRecord& record,
+                           const AliasRecord::Target& target) {
+  for (const EntryRecord& entry : record.entries()) {
+    if (EnvironmentId(entry.environment()) == target.environment_id())
+      return &entry;
+  }
+  return nullptr;
+}
+
+// The default one, with no config, if there is no winner.
+const v1::Measurement& ResultOf(const KeyRecord& record,
+                                const AliasRecord::Target& target) {
+  const EntryRecord* entry = EntryOf(record, target);
+  const v1::Submission* winner = entry == nullptr ? nullptr : WinnerOf(*entry);
+  return winner == nullptr ? v1::Measurement::default_instance()
+                           : winner->measurement();
+}
+
+bool HasResults(const KeyRecord& unnamed) {
+  return !unnamed.entries().empty() && !(unnamed.entries(0).history().empty() &&
+                                         unnamed.entries(0).pins().empty());
+}
+
 // Such an entry is neither moved nor dropped, or the act would be lost.
 bool IsOverruled(const KeyRecord& unnamed) {
   return !unnamed.entries().empty() && !(unnamed.entries(0).bans().empty() &&
@@ -36,10 +75,8 @@ absl::StatusOr<bool> IsKeptOut(const Reader& reader, const Caller& caller,
   RETURN_IF_ERROR(EntryTable::ReadMany(
       reader, caller.name_space, {target.key()},
       [&](size_t /*index*/, const KeyRecord& record) {
-        for (const EntryRecord& entry : record.entries()) {
-          if (EnvironmentId(entry.environment()) == target.environment_id())
-            kept_out = entry.pin() != 0 || IsBanned(entry, measurement);
-        }
+        if (const EntryRecord* entry = EntryOf(record, target))
+          kept_out = entry->pin() != 0 || IsBanned(*entry, measurement);
       }));
   return kept_out;
 }
@@ -79,44 +116,43 @@ absl::StatusOr<Aliases::Result> Aliases::Get(const Caller& caller,
   result.stamps[0] = table_.stamps().Of(alias.file_hash());
   ASSIGN_OR_RETURN(const AliasRecord record,
                    table_.Read(caller.name_space, alias.file_hash()));
-  const auto target = FindTarget(record.targets(), alias);
-  const bool is_known = target != record.targets().end();
-  result.key =
-      is_known && !target->key().empty()
-          ? target->key()
-          : Key::Unnamed(alias.file_hash(), alias.tuning_hash()).encoded();
+  const auto found = FindTarget(record.targets(), alias);
+  const AliasRecord::Target& target =
+      found == record.targets().end() ? AliasRecord::Target::default_instance()
+                                      : *found;
+  result.key = KeyOf(alias, target);
   result.stamps[1] = entries_.stamps().Of(result.key);
-  if (!is_known) return result;
   RETURN_IF_ERROR(EntryTable::ReadMany(
       engine_, caller.name_space, {result.key},
       [&](size_t /*index*/, const KeyRecord& stored) {
-        for (const EntryRecord& entry : stored.entries()) {
-          const v1::Submission* winner = WinnerOf(entry);
-          if (winner == nullptr ||
-              EnvironmentId(entry.environment()) != target->environment_id())
-            continue;
-          result.config = winner->measurement().config();
-          result.tuning_seconds = winner->measurement().tuning_seconds();
-        }
+        const v1::Measurement& winner = ResultOf(stored, target);
+        result.config = winner.config();
+        result.tuning_seconds = winner.tuning_seconds();
       }));
   return result;
 }
 
-absl::Status Aliases::FindUnnamed(const Caller& caller,
-                                  const std::string& file_hash,
-                                  v1::LookupResponse& response) {
-  ASSIGN_OR_RETURN(const auto record,
-                   table_.Find(caller.name_space, file_hash));
-  for (const AliasRecord::Target& target : record->targets()) {
-    if (!target.key().empty() && !target.named_by_trace()) continue;
-    v1::LookupResponse::Unnamed unnamed;
-    unnamed.mutable_alias()->set_file_hash(file_hash);
-    unnamed.mutable_alias()->set_tuning_hash(target.tuning_hash());
-    ASSIGN_OR_RETURN(Result stored, Get(caller, unnamed.alias()));
-    unnamed.set_config(std::move(stored.config));
-    if (!unnamed.config().empty()) *response.add_unnamed() = std::move(unnamed);
+absl::Status Aliases::FindUnnamed(
+    const Caller& caller, absl::Span<const std::string> file_hashes,
+    absl::FunctionRef<void(v1::LookupResponse::Unnamed&)> visit) {
+  ASSIGN_OR_RETURN(const auto records,
+                   table_.Find(caller.name_space, file_hashes));
+  std::vector<std::pair<v1::Alias, const AliasRecord::Target*>> wanted;
+  std::vector<std::string> keys;
+  for (size_t i = 0; i < records.size(); ++i) {
+    for (const AliasRecord::Target& target : records[i]->targets()) {
+      if (!target.key().empty() && !target.named_by_trace()) continue;
+      wanted.emplace_back(AliasOf(file_hashes[i], target), &target);
+      keys.push_back(KeyOf(wanted.back().first, target));
+    }
   }
-  return absl::OkStatus();
+  return EntryTable::ReadMany(
+      engine_, caller.name_space, keys, [&](size_t i, const KeyRecord& stored) {
+        v1::LookupResponse::Unnamed unnamed;
+        *unnamed.mutable_alias() = std::move(wanted[i].first);
+        unnamed.set_config(ResultOf(stored, *wanted[i].second).config());
+        if (!unnamed.config().empty()) visit(unnamed);
+      });
 }
 
 class Aliases::Change : public Step {
@@ -149,16 +185,20 @@ class Aliases::Change : public Step {
         return moved.has_value();
       }
       State state = {std::nullopt, key_, stored, moved, reader, failure};
-      if (const auto old = FindTarget(targets, alias_); old != targets.end()) {
+      const auto old = FindTarget(targets, alias_);
+      const bool was_recorded = old != targets.end();
+      if (was_recorded) {
         state.target = *old;
         targets.erase(old);
+      } else if (HasResults(stored)) {
+        state.target.emplace();
       }
       if (!edit_(state)) return false;
-      if (state.target.has_value()) {
-        state.target->set_tuning_hash(alias_.tuning_hash());
-        *targets.Add() = *std::move(state.target);
+      if (state.IsNamed()) {
+        *targets.Add() = *state.target;
+        targets.rbegin()->set_tuning_hash(alias_.tuning_hash());
       }
-      record_.Write(record, batch);
+      if (was_recorded || state.IsNamed()) record_.Write(record, batch);
       return true;
     };
     RETURN_IF_ERROR(entries_.Apply(reader, edit_both, batch));
@@ -200,10 +240,8 @@ absl::StatusOr<std::unique_ptr<Step>> Aliases::PrepareSet(
       *this, caller, alias,
       [&caller, measurement = std::move(measurement),
        origin = std::move(origin)](State& state) {
-        const bool is_named =
-            state.target.has_value() && !state.target->key().empty();
         const absl::StatusOr<bool> is_kept_out =
-            is_named
+            state.IsNamed()
                 ? IsKeptOut(state.reader, caller, *state.target, measurement)
                 : false;
         state.failure = is_kept_out.status();
@@ -241,13 +279,11 @@ absl::Status Aliases::Name(const Caller& caller, const v1::Alias& alias,
 
 absl::StatusOr<std::vector<Selector>> Aliases::NameByTrace(
     const Caller& caller, const std::string& file_hash, Namer name) {
-  ASSIGN_OR_RETURN(const auto record,
-                   table_.Find(caller.name_space, file_hash));
+  ASSIGN_OR_RETURN(const auto records,
+                   table_.Find(caller.name_space, {file_hash}));
   std::vector<Selector> named;
-  for (const AliasRecord::Target& target : record->targets()) {
-    v1::Alias alias;
-    alias.set_file_hash(file_hash);
-    alias.set_tuning_hash(target.tuning_hash());
+  for (const AliasRecord::Target& target : records[0]->targets()) {
+    const v1::Alias alias = AliasOf(file_hash, target);
     ASSIGN_OR_RETURN(const Selector selector, name(alias));
     bool is_named = target.key() == selector.key().encoded();
     const auto move = [&](State& state) {

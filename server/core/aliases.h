@@ -54,9 +54,11 @@ class Aliases {
   // For when the engine has been written some other way.
   void Forget() { table_.Forget(); }
 
-  // Adds the results with this file hash that no plug-in has named.
-  absl::Status FindUnnamed(const Caller& caller, const std::string& file_hash,
-                           v1::LookupResponse& response);
+  // Visits the results with these file hashes that no plug-in has named. It
+  // takes a few reads of the engine, however many there are.
+  absl::Status FindUnnamed(
+      const Caller& caller, absl::Span<const std::string> file_hashes,
+      absl::FunctionRef<void(v1::LookupResponse::Unnamed&)> visit);
 
   // Makes the alias stand for its unnamed entry, with this winner. A named
   // entry is left alone, since the writer's environment is unknown. A
@@ -89,6 +91,10 @@ class Aliases {
  private:
   // What an alias stands for, as a transaction sees it.
   struct State {
+    bool IsNamed() const {
+      return target.has_value() && !target->key().empty();
+    }
+
     std::optional<AliasRecord::Target> target;
     const Key& unnamed_key;
     KeyRecord& unnamed;

@@ -7,6 +7,7 @@
 
 #include "absl/container/fixed_array.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "proto/limits.h"
 #include "proto/match.h"
 #include "proto/measurement.h"
@@ -90,23 +91,27 @@ absl::StatusOr<v1::PackedLookupResponse> Results::Lookup(
 absl::StatusOr<v1::LookupResponse> Results::Lookup(
     const Caller& caller, const v1::LookupRequest& request) {
   ASSIGN_OR_RETURN(const v1::PackedLookupRequest packed, PackLookup(request));
-  ASSIGN_OR_RETURN(const v1::PackedLookupResponse found,
-                   Lookup(caller, packed));
-  ASSIGN_OR_RETURN(std::vector<v1::Answer> answers,
-                   UnpackAnswers(found, found.times_us_size()));
+  ASSIGN_OR_RETURN(v1::PackedLookupResponse found, Lookup(caller, packed));
+  size_t bytes = found.configs().size();
+  const size_t count = found.times_us_size();
+  ASSIGN_OR_RETURN(const Answers answers,
+                   Answers::Create(std::move(found), count));
   v1::LookupResponse response;
-  for (v1::Answer& answer : answers)
-    *response.add_answers() = std::move(answer);
+  for (size_t i = 0; i < count; ++i)
+    *response.add_answers() = answers.Unpack(i);
 
   if (request.file_hashes_size() > limits::kKeysPerLookup) return TooManyKeys();
-  size_t bytes = found.configs().size();
-  for (const std::string& file_hash : request.file_hashes()) {
-    const int before = response.unnamed_size();
-    RETURN_IF_ERROR(aliases_.FindUnnamed(caller, file_hash, response));
-    for (int i = before; i < response.unnamed_size(); ++i)
-      bytes += response.unnamed(i).ByteSizeLong();
-    if (bytes > limits::kMessageBytes) return AnswersTooLarge();
-  }
+  // Each once, or a short request could make any amount of work.
+  const absl::flat_hash_set<absl::string_view> distinct(
+      request.file_hashes().begin(), request.file_hashes().end());
+  RETURN_IF_ERROR(aliases_.FindUnnamed(
+      caller, std::vector<std::string>(distinct.begin(), distinct.end()),
+      [&](v1::LookupResponse::Unnamed& unnamed) {
+        bytes += unnamed.ByteSizeLong();
+        if (bytes <= limits::kMessageBytes)
+          *response.add_unnamed() = std::move(unnamed);
+      }));
+  if (bytes > limits::kMessageBytes) return AnswersTooLarge();
   return response;
 }
 

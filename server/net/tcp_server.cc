@@ -70,6 +70,13 @@ absl::StatusOr<asio::ssl::context> NewTlsContext(const TlsKeys& keys) {
   }
 }
 
+struct Workers {
+  explicit Workers(size_t threads) : blocking(threads) {}
+
+  asio::thread_pool blocking;
+  asio::thread_pool serial{1};
+};
+
 class TcpPeer;
 
 // One thread, and the connections that it serves.
@@ -84,7 +91,7 @@ struct EventLoop {
 
 class TcpPeer : public Peer {
  public:
-  TcpPeer(tcp::socket socket, EventLoop& loop, asio::thread_pool& workers)
+  TcpPeer(tcp::socket socket, EventLoop& loop, Workers& workers)
       : socket_(std::move(socket)),
         loop_(loop),
         workers_(workers),
@@ -123,7 +130,7 @@ class TcpPeer : public Peer {
       const std::function<void()>& task) override {
     const std::function<void(std::function<void()>)> start =
         [&](std::function<void()> done) {
-          Post([&task, done = std::move(done)] {
+          asio::post(workers_.blocking, [&task, done = std::move(done)] {
             task();
             done();
           });
@@ -143,7 +150,7 @@ class TcpPeer : public Peer {
   }
 
   void Post(std::function<void()> task) override {
-    asio::post(workers_, std::move(task));
+    asio::post(workers_.serial, std::move(task));
   }
 
   void CloseIn(std::chrono::seconds time) override {
@@ -169,7 +176,7 @@ class TcpPeer : public Peer {
   tcp::socket socket_;
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   EventLoop& loop_;
-  asio::thread_pool& workers_;
+  Workers& workers_;
   std::list<TcpPeer*>* list_;
   const std::list<TcpPeer*>::iterator place_;
   int64_t deadline_ = 0;
@@ -275,7 +282,7 @@ class TcpServer : public Door {
   std::optional<asio::ssl::context> tls_;
   Address address_;
   std::deque<EventLoop> loops_;
-  std::optional<asio::thread_pool> workers_;
+  std::optional<Workers> workers_;
 };
 
 }  // namespace

@@ -35,7 +35,8 @@ class Peer {
   virtual boost::asio::awaitable<void> Await(
       const std::function<void(std::function<void()>)>& start) = 0;
 
-  // Runs `task` on a worker thread, without waiting for it.
+  // Runs `task` without waiting for it, on one thread that all connections
+  // share. So its caches stay warm, and it has but one heap to grow.
   virtual void Post(std::function<void()> task) = 0;
 
   // The connection is closed after this long, unless this is called again.

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <iterator>
 
+#include "util/status_macros.h"
+
 namespace tunebank {
 
 static_assert(std::endian::native == std::endian::little);
@@ -28,6 +30,20 @@ void Batch::Append(Batch other) {
       changes_.push_back(std::move(change));
     }
   }
+}
+
+absl::Status Reader::ListKeys(absl::Span<const std::string> prefixes,
+                              size_t limit, SuffixVisitor visit) const {
+  for (size_t i = 0; i < prefixes.size() && limit > 0; ++i) {
+    size_t count = 0;
+    RETURN_IF_ERROR(
+        Scan(Space::kRecords, prefixes[i], "",
+             [&](absl::string_view suffix, absl::string_view /*value*/) {
+               visit(i, suffix);
+               return ++count < limit;
+             }));
+  }
+  return absl::OkStatus();
 }
 
 std::string EndOfPrefix(absl::string_view prefix) {

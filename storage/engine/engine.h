@@ -91,6 +91,14 @@ class Reader {
   virtual absl::Status Scan(Space space, absl::string_view prefix,
                             absl::string_view after,
                             ScanVisitor visit) const = 0;
+
+  // Visits, for each of `prefixes` in turn, the first `limit` keys in
+  // Space::kRecords that Scan would. Outside a snapshot, later prefixes may
+  // show later batches. A remote engine does it in few round trips.
+  using SuffixVisitor =
+      absl::FunctionRef<void(size_t index, absl::string_view suffix)>;
+  virtual absl::Status ListKeys(absl::Span<const std::string> prefixes,
+                                size_t limit, SuffixVisitor visit) const;
 };
 
 struct EngineHealth {

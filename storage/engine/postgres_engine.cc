@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "storage/engine/postgres_session.h"
 #include "util/hash.h"
 #include "util/status_macros.h"
@@ -74,6 +75,27 @@ SqlStatement PageQuery(Space space, absl::string_view prefix,
        after.substr(std::min(after.size(), kHeadBytes)), HeadsEnd(prefix)}};
 }
 
+// Up to `limit` keys after each prefix, with that prefix's place, from 1.
+SqlStatement KeysQuery(absl::Span<const std::string> prefixes, size_t limit) {
+  KeyColumns starts;
+  SqlArray ends;
+  for (const std::string& prefix : prefixes) {
+    starts.Add(prefix);
+    ends.Add(HeadsEnd(prefix));
+  }
+  return {
+      absl::StrCat(
+          "SELECT place, key FROM unnest($1::bytea[], $2::bytea[], "
+          "$3::bytea[]) "
+          "WITH ORDINALITY AS p (head, tail, past, place), LATERAL (SELECT "
+          "r.head || r.tail AS key "
+          "FROM tunebank_records r WHERE r.head >= p.head AND r.head < p.past "
+          "AND "
+          "(r.head > p.head OR r.tail > p.tail) ORDER BY r.head, r.tail LIMIT ",
+          limit, ") AS found ORDER BY place, key"),
+      {starts.heads.Encoded(), starts.tails.Encoded(), ends.Encoded()}};
+}
+
 int FirstPageRows(Space space) { return space == Space::kChunks ? 8 : 128; }
 
 // Visits the rows of a PageQuery, and returns whether to go on.
@@ -118,6 +140,23 @@ class SqlReader : public Interface {
           ValuesOf(Space::kRecords, keys.subspan(first, kRowsPerStatement)));
       for (int row = 0; row < rows.size(); ++row)
         RETURN_IF_ERROR(visit(first + row, rows.At(row, 0)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ListKeys(absl::Span<const std::string> prefixes, size_t limit,
+                        Reader::SuffixVisitor visit) const override {
+    for (size_t first = 0; first < prefixes.size();
+         first += kRowsPerStatement) {
+      ASSIGN_OR_RETURN(
+          const SqlRows rows,
+          Query(KeysQuery(prefixes.subspan(first, kRowsPerStatement), limit)));
+      for (int row = 0; row < rows.size(); ++row) {
+        const size_t index =
+            first + FromSqlBigint(rows.At(row, 0).value_or("")) - 1;
+        absl::string_view key = rows.At(row, 1).value_or("");
+        if (absl::ConsumePrefix(&key, prefixes[index])) visit(index, key);
+      }
     }
     return absl::OkStatus();
   }

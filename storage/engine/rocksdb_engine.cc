@@ -130,7 +130,14 @@ rocksdb::ColumnFamilyOptions RecordOptions(const RocksDbOptions& options) {
   family.merge_operator = std::make_shared<CounterMerge>();
   // Or reading a counter takes a step for each increment.
   family.max_successive_merges = 256;
-  family.compression = rocksdb::kLZ4Compression;
+  // Records are mostly hexadecimal hashes, which LZ4 cannot shrink, in text
+  // that they all share.
+  family.compression = rocksdb::kZSTD;
+  family.compression_opts.level = 1;
+  family.compression_opts.max_dict_bytes = 4 << 10;
+  family.compression_opts.zstd_max_train_bytes = 200 << 10;
+  family.compression_opts.max_dict_buffer_bytes = 4 << 20;
+  family.compression_opts.use_zstd_dict_trainer = false;
   family.write_buffer_size = size_t{32} << 20;
   family.level_compaction_dynamic_level_bytes = true;
   family.memtable_whole_key_filtering = true;
@@ -340,8 +347,12 @@ class RocksDbEngine : public RocksDbReader<Engine> {
              [](const auto* a, const auto* b) { return a->key < b->key; });
 
     rocksdb::ColumnFamilyHandle* family = Family(Space::kRecords);
-    rocksdb::SstFileWriter file(rocksdb::EnvOptions(), db_.GetOptions(family),
-                                family, /*invalidate_page_cache=*/false);
+    rocksdb::Options options = db_.GetOptions(family);
+    // A client is waiting. A later compaction packs the file more tightly.
+    options.compression = rocksdb::kLZ4Compression;
+    options.compression_opts = {};
+    rocksdb::SstFileWriter file(rocksdb::EnvOptions(), options, family,
+                                /*invalidate_page_cache=*/false);
     RETURN_IF_ERROR(ToStatus(file.Open(path)));
     for (const Batch::Change* change : changes) {
       const auto& [action, space, key, value] = *change;

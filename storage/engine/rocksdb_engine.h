@@ -16,7 +16,8 @@ class Env;
 namespace tunebank {
 
 struct RocksDbOptions {
-  size_t block_cache_bytes = size_t{64} << 20;
+  // Small, because the hot caches above the engine keep what is read often.
+  size_t block_cache_bytes = size_t{16} << 20;
   // A batch of this many records is written as a sorted file and handed to
   // RocksDB whole, which is several times faster than going through its log.
   size_t min_changes_to_ingest = 10'000;

@@ -70,7 +70,7 @@ class ColdArena {
     const Batch& batch = batches_[our_turn_++ % kColdBatches];
     const Answers answers = client_->Lookup(batch.selectors).value();
     for (int i = 0; i < kColdBatchKeys; ++i)
-      Require(answers[i].config() == batch.configs[i], "a wrong answer");
+      Require(answers.config(i) == batch.configs[i], "a wrong answer");
   }
 
   void Mget() {

@@ -55,7 +55,7 @@ class Arena {
   void FetchBundle() {
     const Bundle bundle = client_->FetchBundle("kernels").value();
     for (int i = 0; i < kKernels; ++i) {
-      RequireSame(bundle.Lookup(kernels_.selectors[i]).config(),
+      RequireSame(bundle.FindConfig(kernels_.selectors[i]),
                   kernels_.configs[i]);
     }
   }
@@ -63,7 +63,7 @@ class Arena {
   void LookUpAll() {
     const Answers answers = client_->Lookup(kernels_.selectors).value();
     for (int i = 0; i < kKernels; ++i)
-      RequireSame(answers[i].config(), kernels_.configs[i]);
+      RequireSame(answers.config(i), kernels_.configs[i]);
   }
 
   void MgetAll() { MgetFrom(valkey_); }
@@ -102,12 +102,12 @@ class Arena {
   void MissAll() {
     const Answers answers = client_->Lookup(absent_).value();
     for (int i = 0; i < kKernels; ++i)
-      Require(answers[i].config().empty(), "a hit");
+      Require(answers.config(i).empty(), "a hit");
   }
 
   void LookUpOneInBundle() {
     const int i = NextKernel();
-    RequireSame(bundle_->Lookup(kernels_.selectors[i]).config(),
+    RequireSame(bundle_->FindConfig(kernels_.selectors[i]),
                 kernels_.configs[i]);
   }
 

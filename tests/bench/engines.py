@@ -1,21 +1,27 @@
 """Compares throughput on RocksDB and on PostgreSQL, with the two taking turns."""
 
+import hashlib
 import json
 import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import grpc
 from harness import Server
 from postgres import Postgres
 from tunebank import Client, Measurement, Selector
+from tunebank._messages import messages
 
 ROUNDS = 5
 ROWS = 50_000
 KERNELS_PER_JOB = 500
 WRITES = 1000
 CLIENTS = 16
+HOT_JOBS = 2000
+CONFIG = "c" * 250
 
 
 def rate(count, work):
@@ -24,17 +30,42 @@ def rate(count, work):
     return count / (time.perf_counter() - start)
 
 
+def lookup_request(selectors):
+    """What the Inductor plug-in sends for a graph: each kernel's key and its file's hash."""
+    keys = [each.key_fields() for each in selectors]
+    hashes = [hashlib.sha256(repr(key).encode()).hexdigest() for key in keys]
+    request = messages().LookupRequest(queries=[{"keys": keys}], file_hashes=hashes)
+    return request.SerializeToString()
+
+
+def lookup_rate(server, pool, requests):
+    """Messages are made before the clock starts and read after it stops, or Python would be timed."""
+    token = [("authorization", "Bearer " + server.connection["token"])]
+    replies = []
+    with grpc.insecure_channel(
+        server.connection["grpc"], [("grpc.enable_http_proxy", 0)]
+    ) as channel:
+        call = partial(channel.unary_unary("/tunebank.v1.Tunebank/Lookup"), metadata=token)
+        per_second = rate(
+            len(requests) * KERNELS_PER_JOB, lambda: replies.extend(pool.map(call, requests))
+        )
+    for reply in set(replies):
+        answers = messages().LookupResponse.FromString(reply).answers
+        assert [each.config for each in answers] == [CONFIG.encode()] * KERNELS_PER_JOB
+    return per_second
+
+
 def measure(server, folder, kernel):
     """Returns each kind of work's rate, in results a second."""
-    row = {"kernel": kernel, "arch": "sm90", "config": "c" * 250}
+    row = {"kernel": kernel, "arch": "sm90", "config": CONFIG}
     lines = (json.dumps(row | {"signature": f"M={m}"}) for m in range(ROWS))
     (file := folder / "rows.jsonl").write_text("\n".join(lines))
     selectors = [Selector(kernel, {"M": m}, "sm90") for m in range(ROWS)]
-    jobs = [selectors[at : at + KERNELS_PER_JOB] for at in range(0, ROWS, KERNELS_PER_JOB)]
+    jobs = [
+        lookup_request(selectors[at : at + KERNELS_PER_JOB])
+        for at in range(0, ROWS, KERNELS_PER_JOB)
+    ]
     client = Client(server.settings())
-
-    def look_up(job):
-        assert all(answer.match == "exact" for answer in client.lookup_many(job))
 
     def write(m):
         assert client.put(Selector(kernel, {"N": m}, "sm90"), Measurement(b"c")) is not None
@@ -42,8 +73,8 @@ def measure(server, folder, kernel):
     with ThreadPoolExecutor(CLIENTS) as pool:
         return {
             "push": rate(ROWS, lambda: server.run("push", file, "--bundle", kernel)),
-            "cold lookups": rate(ROWS, lambda: list(pool.map(look_up, jobs))),
-            "hot lookups": rate(ROWS, lambda: list(pool.map(look_up, jobs[:1] * len(jobs)))),
+            "cold lookups": lookup_rate(server, pool, jobs),
+            "hot lookups": lookup_rate(server, pool, jobs[:1] * HOT_JOBS),
             "single writes": rate(WRITES, lambda: list(pool.map(write, range(WRITES)))),
         }
 

@@ -164,17 +164,6 @@ def test_the_debian_package_serves_and_its_library_links(tmp_path, monkeypatch):
         assert server.run("get", *GEMM).stdout == "c\n"
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The working tree, as the one commit of another repository."""
-    folder = tmp_path_factory.mktemp("repository")
-    run("git", "init", "-q", "-b", "main", folder)
-    git = ("git", f"--git-dir={folder}/.git", f"--work-tree={ROOT}")
-    run(*git, "add", ".", cwd=ROOT)
-    run(*git, "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "All")
-    return f"file://{folder}"
-
-
 @pytest.mark.memory
 def test_fetch_content_builds_only_the_client(server, tmp_path, repository):
     find = f"include(FetchContent)\nFetchContent_Declare(tunebank GIT_REPOSITORY {repository} "

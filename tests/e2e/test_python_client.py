@@ -1,6 +1,7 @@
 """The Python package, on Debian's grpcio and protobuf, which are the oldest that it supports."""
 
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -106,6 +107,32 @@ def test_a_plug_in_names_a_stock_result_and_stock_readers_get_the_first_winner(s
     redis("SET", AUTOTUNE_KEY, '{"stock": 1}')
     assert redis("GET", AUTOTUNE_KEY) == b'{"stock": 1}'
     assert client.lookup(GEMM).config == b"{}"
+
+
+def test_a_prefetch_gives_each_file_its_own_stock_results_as_they_change(server):
+    client, redis = client_of(server), Redis(server, server.connection["token"])
+    aliases = [Alias(f"{file:064x}", f"{tuning:064x}") for file in range(4) for tuning in range(3)]
+    keys = {each: f"pt2:{each.tuning_hash}::{each.file_hash}:c1" for each in aliases}
+    asked = [f"{file:064x}" for file in (3, 1, 1, 9)]
+    draw, stored = random.Random(1), {}
+    for step in range(80):
+        alias = draw.choice(aliases)
+        if draw.random() < 0.3:
+            assert redis("DEL", keys[alias]) == f":{int(alias in stored)}"
+            stored.pop(alias, None)
+        else:
+            stored[alias] = b'{"step": %d}' % step
+            assert redis("SET", keys[alias], stored[alias]) == "+OK"
+        expected = {each: config for each, config in stored.items() if each.file_hash in asked}
+        assert client.prefetch([], asked)[1] == expected
+
+
+def test_an_alias_can_be_named_once_its_stock_result_is_deleted(server):
+    client, redis = client_of(server), Redis(server, server.connection["token"])
+    redis("SET", AUTOTUNE_KEY, "{}")
+    server.run("rm", "--producer", "inductor", "--kernel", "(unnamed)")
+    client.share(GEMM, Measurement(b'{"named": 1}'), alias=ALIAS)
+    assert redis("GET", AUTOTUNE_KEY) == b'{"named": 1}'
 
 
 def test_of_64_clients_one_tunes_and_all_get_its_config(server):

@@ -47,7 +47,7 @@ def start_plugged(python, site, server):
         "TUNEBANK_TOKEN": server.connection["token"],
     }
 
-    def start(*command, python=python, **variables):
+    def start(*command, python=python, site=site, **variables):
         return Job(python, *command, site=site, variables=address | variables)
 
     return start

@@ -11,16 +11,22 @@ JOBS = Path(__file__).with_name("jobs")
 PACKAGE = Path(__file__).resolve().parents[2] / "client" / "python"
 
 
+def pip(python, command, *arguments):
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
+    subprocess.run([python, "-m", "pip", command, "--quiet", *offline, *arguments], check=True)
+
+
+def install(python, package, folder):
+    """Installs a wheel or a URL into a folder, which it returns."""
+    pip(python, "install", "--root-user-action=ignore", "--target", folder, package)
+    return folder
+
+
 def install_wheel(python, folder):
-    """Builds the package's wheel, and installs it into a folder, which it returns."""
-    source = shutil.copytree(PACKAGE, folder / "source")
-    pip = [python, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, "wheel", *offline, "--wheel-dir", folder, source], check=True)
+    """The same, for a wheel that it builds."""
+    pip(python, "wheel", "--wheel-dir", folder, shutil.copytree(PACKAGE, folder / "source"))
     [wheel] = folder.glob("*.whl")
-    target = ["--root-user-action=ignore", "--target", folder / "site"]
-    subprocess.run([*pip, "install", *offline, *target, wheel], check=True)
-    return folder / "site"
+    return install(python, wheel, folder / "site")
 
 
 class Job:

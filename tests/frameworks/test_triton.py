@@ -2,6 +2,7 @@
 
 import pytest
 from harness import BIN
+from machines import install
 from test_inductor import DEVICES, selector_flags
 
 KERNEL = "triton_kernel.py"
@@ -23,6 +24,12 @@ def test_the_second_machine_runs_no_benchmark(server, plugged, arch):
     assert [each["time_us"] >= entry["winner"]["time_us"] for each in slower] == [True, True]
     assert "the block is too small" in failed["reason"]
     assert server.json("trace", "ls")[0]["name"] == "tuning.log"
+
+
+def test_installs_from_the_wheel_and_from_git_share_a_result(python, plugged, repository, tmp_path):
+    from_git = install(python, f"git+{repository}#subdirectory=client/python", tmp_path / "site")
+    first, second = plugged(KERNEL), plugged(KERNEL, site=from_git, PRETEND_NOISE="other")
+    assert (first["benchmarks"], second["benchmarks"], second["block"]) == (3, 0, first["block"])
 
 
 def test_a_debug_rule_makes_triton_print_its_tuning(server, python, plugged):

@@ -149,7 +149,7 @@ TEST_F(BundleTest, ALargeBundleCommitsBesideCompilersWrites) {
   for (int m = 0; m < kRows; ++m) {
     const std::string& pushed = rows[m].measurement.config();
     ASSERT_EQ(bundle.Lookup(selectors[m]).config(), pushed);
-    ASSERT_EQ(answers[m].config(), m < written ? "fastest" : pushed);
+    ASSERT_EQ(answers.config(m), m < written ? "fastest" : pushed);
   }
   EXPECT_EQ(server_.connection().Call(v1::GetStatsRequest())->entries(), kRows);
 }

@@ -71,11 +71,13 @@ TEST_F(ClientTest, StoresLooksUpAndFetches) {
                               .Lookup({h200, Gemm({.device = "NVIDIA H20"}),
                                        Gemm({.arch = "sm100"}), Gemm()})
                               .value();
-  EXPECT_EQ(answers[0].match(), v1::MATCH_EXACT);
-  EXPECT_EQ(answers[0].time_us(), 10);
-  EXPECT_EQ(answers[1].match(), v1::MATCH_MISS);
-  EXPECT_EQ(answers[2].match(), v1::MATCH_MISS);
-  EXPECT_EQ(answers[3].match(), v1::MATCH_COMPATIBLE);
+  EXPECT_EQ(answers.Unpack(0).match(), v1::MATCH_EXACT);
+  EXPECT_EQ(answers.Unpack(0).time_us(), 10);
+  EXPECT_EQ(answers.Unpack(1).match(), v1::MATCH_MISS);
+  EXPECT_EQ(answers.Unpack(2).match(), v1::MATCH_MISS);
+  EXPECT_EQ(answers.Unpack(3).match(), v1::MATCH_COMPATIBLE);
+  EXPECT_EQ(answers.config(1), "");
+  EXPECT_EQ(answers.config(3), "first");
 
   ASSERT_OK(server_.Push({{h200, Measured("bundled")}}).status());
   const Bundle bundle = client.FetchBundle("test@1").value();

@@ -100,6 +100,23 @@ TEST_P(EngineTest, ScansAPrefixInByteOrder) {
   EXPECT_THAT(Suffixes("d", ""), IsEmpty());
 }
 
+TEST_P(EngineTest, ListsTheFirstKeysOfEachPrefix) {
+  const std::string long_prefix(3000, 'z');
+  for (const std::string& key : std::vector<std::string>{
+           "a", "a1", "b3", "b1", "b2", "c", long_prefix + "1",
+           long_prefix.substr(1) + "y1", long_prefix.substr(1) + "~"})
+    Set(key, "");
+  std::vector<std::string> prefixes = {"b", long_prefix};
+  prefixes.resize(1500, "absent");
+  prefixes.emplace_back("a");
+  std::vector<std::string> listed;
+  ASSERT_OK(engine_->ListKeys(
+      prefixes, 2, [&](size_t index, absl::string_view suffix) {
+        listed.push_back(absl::StrCat(index, ":", suffix));
+      }));
+  EXPECT_THAT(listed, ElementsAre("0:1", "0:2", "1:1", "1500:1"));
+}
+
 TEST_P(EngineTest, MultiGetVisitsKeysInTheOrderGiven) {
   std::vector<std::string> keys;
   Commit([&](Batch& batch) {

@@ -283,6 +283,7 @@ class ModelTest : public testing::TestWithParam<int> {
           const v1::Answer answer = bundle.Lookup(place.ToSelector());
           ASSERT_EQ(std::pair(answer.match(), answer.config()),
                     alone.Lookup(place));
+          ASSERT_EQ(bundle.FindConfig(place.ToSelector()), answer.config());
         }
       }
     }

@@ -18,7 +18,7 @@ void TestServer::Start() {
 }
 
 v1::Answer TestServer::Get(const Selector& selector) {
-  return connection_->Lookup({selector}).value().front();
+  return connection_->Lookup({selector}).value().Unpack(0);
 }
 
 v1::PutResponse TestServer::Put(const Selector& selector,
