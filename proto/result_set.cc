@@ -9,6 +9,7 @@
 #include "proto/measurement.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
+#include "util/threads.h"
 
 namespace tunebank {
 namespace {
@@ -82,7 +83,17 @@ absl::Status ResultSet::AddGroup(v1::ResultGroup group,
 }
 
 void ResultSet::Sort() {
-  std::stable_sort(rows_.begin(), rows_.end(), RowBefore);
+  constexpr size_t kRowsPerThread = 10'000;
+  const ParallelRuns runs(rows_.size(), kRowsPerThread);
+  std::vector<ResultRow*> ends(runs.count());
+  runs.ForEach([&](size_t run, size_t first, size_t size) {
+        ends[run] = rows_.data() + first + size;
+        std::stable_sort(rows_.data() + first, ends[run], RowBefore);
+        return absl::OkStatus();
+      })
+      .IgnoreError();
+  for (size_t run = 1; run < ends.size(); ++run)
+    std::inplace_merge(rows_.data(), ends[run - 1], ends[run], RowBefore);
 }
 
 ResultRows TakeKey(ResultRows& rows) {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/key.h"
 #include "proto/limits.h"
+#include "storage/record_keys.h"
 #include "storage/records.h"
 
 namespace tunebank {
@@ -53,18 +54,16 @@ AliasTable::Find(absl::string_view name_space,
 absl::StatusOr<std::vector<AliasRecord>> AliasTable::Load(
     absl::string_view name_space,
     absl::Span<const absl::string_view> file_hashes) const {
-  std::vector<std::string> keys;
+  const RecordKeys keys(TablePrefix(Table::kAliases, name_space), file_hashes);
   std::vector<std::string> unnamed_prefixes;
   for (const absl::string_view file_hash : file_hashes) {
-    keys.push_back(AliasKey(name_space, file_hash));
     unnamed_prefixes.push_back(TablePrefix(Table::kEntries, name_space) +
                                Key::UnnamedPrefix(file_hash));
   }
-  std::vector<AliasRecord> records(keys.size());
+  std::vector<AliasRecord> records(file_hashes.size());
   absl::flat_hash_set<std::pair<size_t, std::string>> listed;
   RETURN_IF_ERROR(engine_.MultiGet(
-      std::vector<absl::string_view>(keys.begin(), keys.end()),
-      [&](size_t i, std::optional<absl::string_view> value) {
+      keys.views(), [&](size_t i, std::optional<absl::string_view> value) {
         RETURN_IF_ERROR(ParseRecord(value.value_or(""), records[i]));
         for (const AliasRecord::Target& target : records[i].targets())
           listed.emplace(i, target.tuning_hash());

@@ -1,7 +1,6 @@
 #include "storage/entry_table.h"
 
 #include <algorithm>
-#include <future>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -19,6 +18,13 @@ namespace {
 
 constexpr size_t kCacheShards = 16;
 constexpr size_t kKeysPerThread = 5000;
+
+// A key of a lookup that the cache lacks.
+struct ColdKey {
+  size_t index;
+  uint64_t epoch;
+  std::string record_key;
+};
 
 absl::Status CheckLimits(const KeyRecord& record, size_t bytes,
                          absl::string_view encoded_key) {
@@ -40,30 +46,29 @@ EntryTable::EntryTable(Engine& engine, size_t cache_bytes)
 absl::Status EntryTable::FindWinners(absl::string_view name_space,
                                      absl::Span<const absl::string_view> keys,
                                      WinnerVisitor visit) {
-  struct ColdKey {
-    size_t index;
-    uint64_t epoch;
-    std::string record_key;
-  };
+  const std::string prefix = TablePrefix(Table::kEntries, name_space);
+  std::vector<std::pair<size_t, uint64_t>> absent;  // With their epochs.
+  cache_.FindEach(RecordKeys(prefix, keys).views(),
+                  [&](size_t i, const KeyOffers* winners, uint64_t epoch) {
+                    if (winners == nullptr) {
+                      absent.emplace_back(i, epoch);
+                    } else {
+                      visit(i, winners->offers());
+                    }
+                  });
+  // Only canonical keys are cached, so one that was found needs no checking.
+  std::sort(absent.begin(), absent.end());
   std::vector<ColdKey> cold;
-  std::string record_key = TablePrefix(Table::kEntries, name_space);
-  const size_t prefix_size = record_key.size();
-  const auto find = [&](absl::string_view key) {
-    record_key.replace(prefix_size, std::string::npos, key.data(), key.size());
-    return cache_.Find(record_key);
-  };
-  for (size_t i = 0; i < keys.size(); ++i) {
-    // Only canonical keys are cached, so one that is found needs no checking.
-    HotCache<KeyOffers>::Probe probe = find(keys[i]);
-    if (probe.value == nullptr) {
-      const absl::StatusOr<Key> key = Key::Create(KeyParts::Decode(keys[i]));
-      if (!key.ok()) return At(absl::StrCat("key ", i + 1), key.status());
-      if (key->encoded() != keys[i]) probe = find(key->encoded());
-    }
+  for (const auto& [i, epoch] : absent) {
+    const absl::StatusOr<Key> key = Key::Create(KeyParts::Decode(keys[i]));
+    if (!key.ok()) return At(absl::StrCat("key ", i + 1), key.status());
+    std::string record_key = prefix + key->encoded();
+    HotCache<KeyOffers>::Probe probe = {.epoch = epoch};
+    if (key->encoded() != keys[i]) probe = cache_.Find(record_key);
     if (probe.value != nullptr) {
       visit(i, probe.value->offers());
     } else {
-      cold.push_back({i, probe.epoch, record_key});
+      cold.push_back({i, probe.epoch, std::move(record_key)});
     }
   }
   if (cold.empty()) return absl::OkStatus();
@@ -96,13 +101,10 @@ absl::Status EntryTable::ReadMany(
     const Reader& reader, absl::string_view name_space,
     absl::Span<const std::string> keys,
     absl::FunctionRef<void(size_t index, const KeyRecord&)> visit) {
-  std::vector<std::string> record_keys;
-  record_keys.reserve(keys.size());
-  for (const std::string& key : keys)
-    record_keys.push_back(TablePrefix(Table::kEntries, name_space) + key);
+  const RecordKeys record_keys(TablePrefix(Table::kEntries, name_space), keys);
   KeyRecord record;
   return reader.MultiGet(
-      std::vector<absl::string_view>(record_keys.begin(), record_keys.end()),
+      record_keys.views(),
       [&](size_t i, std::optional<absl::string_view> value) {
         RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
         visit(i, record);
@@ -139,28 +141,17 @@ EntryTable::Update::Update(EntryTable& table, absl::string_view name_space,
                            absl::Span<const absl::string_view> encoded_keys)
     : table_(table),
       name_space_(name_space),
-      prefix_(TablePrefix(Table::kEntries, name_space)) {
-  size_t bytes = 0;
-  for (const absl::string_view key : encoded_keys) {
-    bytes += prefix_.size() + key.size();
-  }
-  key_bytes_.reserve(bytes);
-  record_keys_.reserve(encoded_keys.size());
-  for (const absl::string_view key : encoded_keys) {
-    const size_t start = key_bytes_.size();
-    key_bytes_.append(prefix_).append(key.data(), key.size());
-    record_keys_.push_back(absl::string_view(key_bytes_).substr(start));
-  }
-}
+      prefix_(TablePrefix(Table::kEntries, name_space)),
+      record_keys_(prefix_, encoded_keys) {}
 
 // Unchanged keys too: their last writer may not have got this far yet, and our
 // caller is about to be told what that writer stored.
 EntryTable::Update::~Update() {
-  for (const absl::string_view key : record_keys_) {
+  for (const absl::string_view key : guarded()) {
     table_.cache_.Invalidate(key);
     table_.stamps_.NoteChange(key.substr(prefix_.size()));
   }
-  table_.zones_.MarkChanged(record_keys_);
+  table_.zones_.MarkChanged(guarded());
 }
 
 // What editing a run of keys came to.
@@ -173,20 +164,11 @@ struct EntryTable::Update::Edits {
 
 absl::Status EntryTable::Update::Apply(const Reader& reader, Editor edit,
                                        Batch& batch) const {
-  const size_t size = record_keys_.size();
-  std::vector<Edits> runs(
-      std::clamp<size_t>(size / kKeysPerThread, 1, WorkerThreads()));
-  const size_t run_size = (size + runs.size() - 1) / runs.size();
-  std::vector<std::future<absl::Status>> results;
-  results.reserve(runs.size());
-  for (size_t run = 0; run < runs.size(); ++run) {
-    results.push_back(std::async(
-        run == 0 ? std::launch::deferred : std::launch::async, [&, run] {
-          return EditRun(reader, edit, run * run_size, run_size, runs[run]);
-        }));
-  }
-  for (std::future<absl::Status>& result : results)
-    RETURN_IF_ERROR(result.get());
+  const ParallelRuns parallel(guarded().size(), kKeysPerThread);
+  std::vector<Edits> runs(parallel.count());
+  RETURN_IF_ERROR(parallel.ForEach([&](size_t run, size_t first, size_t size) {
+    return EditRun(reader, edit, first, size, runs[run]);
+  }));
 
   Edits total;
   for (Edits& run : runs) {
@@ -203,7 +185,7 @@ absl::Status EntryTable::Update::Apply(const Reader& reader, Editor edit,
 absl::Status EntryTable::Update::EditRun(const Reader& reader, Editor edit,
                                          size_t first, size_t count,
                                          Edits& edits) const {
-  const auto keys = absl::MakeConstSpan(record_keys_).subspan(first, count);
+  const auto keys = absl::MakeConstSpan(guarded()).subspan(first, count);
   KeyRecord record;
   return reader.MultiGet(keys, [&](size_t i,
                                    std::optional<absl::string_view> value) {

@@ -15,6 +15,7 @@
 #include "storage/engine/engine.h"
 #include "storage/hot_cache.h"
 #include "storage/key_offers.h"
+#include "storage/record_keys.h"
 #include "storage/records.pb.h"
 #include "storage/zone_index.h"
 
@@ -29,6 +30,7 @@ class EntryTable {
 
   // Visits the winners of each of `keys` once, in no fixed order. The keys are
   // encoded, in any spelling; InvalidArgument, with its number, for a bad one.
+  // The visitor must not use the table.
   using WinnerVisitor =
       absl::FunctionRef<void(size_t index, absl::Span<const Offer> winners)>;
   absl::Status FindWinners(absl::string_view name_space,
@@ -82,7 +84,7 @@ class EntryTable {
 
     // What the transaction must guard.
     const std::vector<absl::string_view>& guarded() const {
-      return record_keys_;
+      return record_keys_.views();
     }
 
     // Lets `edit` change each key's record, and adds those for which it returns
@@ -101,8 +103,7 @@ class EntryTable {
     EntryTable& table_;
     const std::string name_space_;
     const std::string prefix_;
-    std::string key_bytes_;
-    std::vector<absl::string_view> record_keys_;  // Within key_bytes_.
+    const RecordKeys record_keys_;
   };
 
  private:

@@ -1,6 +1,8 @@
 #ifndef TUNEBANK_STORAGE_HOT_CACHE_H_
 #define TUNEBANK_STORAGE_HOT_CACHE_H_
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <list>
@@ -10,10 +12,13 @@
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/container/fixed_array.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/hash/hash.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/types/span.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -34,26 +39,48 @@ class HotCache {
   HotCache(size_t capacity_bytes, size_t shards)
       : shard_bytes_(capacity_bytes / shards), shards_(shards) {}
 
-  Probe Find(absl::string_view key) {
-    Shard& shard = ShardOf(key);
-    const absl::MutexLock lock(&shard.mutex);
-    const auto found = shard.index.find(key);
-    if (found == shard.index.end()) return {nullptr, shard.epoch};
-    found->second->used = true;
-    return {found->second->value, shard.epoch};
+  Probe Find(absl::string_view text) {
+    const Key key(text);
+    Shard& shard = shards_[ShardOf(key)];
+    const absl::ReaderMutexLock lock(&shard.mutex);
+    const Item* item = shard.Use(key);
+    return {item == nullptr ? nullptr : item->value, shard.epoch};
+  }
+
+  // Calls `visit(index, value, epoch)` for each key, in no fixed order, with a
+  // null value for a miss. It holds a lock, so `visit` must not use the cache.
+  //
+  // Faster than Find for each: with no atomic operation between
+  // them, the keys' waits for memory overlap.
+  template <typename Visitor>
+  void FindEach(absl::Span<const absl::string_view> texts, Visitor visit) {
+    absl::FixedArray<Group, 16> groups(shards_.size());
+    for (size_t i = 0; i < texts.size(); ++i) {
+      const Key key(texts[i]);
+      const size_t shard = ShardOf(key);
+      groups[shard].emplace_back(i, key);
+      if (groups[shard].size() == kKeysPerLock) {
+        shards_[shard].Visit(groups[shard], visit);
+        groups[shard].resize(0);
+      }
+    }
+    for (size_t shard = 0; shard < groups.size(); ++shard) {
+      if (!groups[shard].empty()) shards_[shard].Visit(groups[shard], visit);
+    }
   }
 
   // Offers a value of `bytes` bytes that was read after Find gave `epoch`.
-  void Fill(absl::string_view key, uint64_t epoch,
+  void Fill(absl::string_view text, uint64_t epoch,
             std::shared_ptr<const Value> value, size_t bytes) {
-    bytes += key.size() + kItemOverheadBytes;
+    bytes += text.size() + kItemOverheadBytes;
     if (bytes > shard_bytes_) return;
-    Shard& shard = ShardOf(key);
+    Key key(text);
+    Shard& shard = shards_[ShardOf(key)];
     const absl::MutexLock lock(&shard.mutex);
     if (shard.epoch != epoch || shard.index.contains(key)) return;
     while (shard.bytes + bytes > shard_bytes_) shard.EvictOne();
-    shard.queue.push_back({std::string(key), std::move(value), bytes});
-    shard.index.emplace(shard.queue.back().key, std::prev(shard.queue.end()));
+    key.text = shard.queue.emplace_back(text, std::move(value), bytes).key;
+    shard.index.emplace(key, std::prev(shard.queue.end()));
     shard.bytes += bytes;
   }
 
@@ -71,8 +98,9 @@ class HotCache {
     return value;
   }
 
-  void Invalidate(absl::string_view key) {
-    Shard& shard = ShardOf(key);
+  void Invalidate(absl::string_view text) {
+    const Key key(text);
+    Shard& shard = shards_[ShardOf(key)];
     const absl::MutexLock lock(&shard.mutex);
     ++shard.epoch;
     const auto found = shard.index.find(key);
@@ -90,26 +118,71 @@ class HotCache {
   }
 
  private:
-  static constexpr size_t kItemOverheadBytes = 160;
+  static constexpr size_t kItemOverheadBytes = 170;
+  static constexpr size_t kKeysPerLock = 32;
+
+  // Hashed once, for both the shard and its index.
+  struct Key {
+    Key() = default;
+    explicit Key(absl::string_view text)
+        : text(text), hash(absl::HashOf(text)) {}
+    bool operator==(const Key& other) const { return text == other.text; }
+
+    absl::string_view text;
+    size_t hash = 0;
+  };
+  struct KeyHash {
+    size_t operator()(const Key& key) const { return key.hash; }
+  };
+  using Group = absl::InlinedVector<std::pair<size_t, Key>, kKeysPerLock>;
 
   struct Item {
+    Item(absl::string_view key, std::shared_ptr<const Value> value,
+         size_t bytes)
+        : key(key), value(std::move(value)), bytes(bytes) {}
+
     std::string key;
     std::shared_ptr<const Value> value;
-    size_t bytes = 0;
-    bool used = false;
+    size_t bytes;
+    std::atomic<bool> used = false;
   };
   using Position = typename std::list<Item>::iterator;
 
   struct Shard {
+    // Null on a miss.
+    const Item* Use(const Key& key) ABSL_SHARED_LOCKS_REQUIRED(mutex) {
+      const auto found = index.find(key);
+      if (found == index.end()) return nullptr;
+      Item& item = *found->second;
+      // A write would take the memory from other cores' caches.
+      if (!item.used.load(std::memory_order_relaxed))
+        item.used.store(true, std::memory_order_relaxed);
+      return &item;
+    }
+
+    template <typename Visitor>
+    void Visit(const Group& group, Visitor& visit) ABSL_LOCKS_EXCLUDED(mutex) {
+      const absl::ReaderMutexLock lock(&mutex);
+      for (const auto& each : group) index.prefetch(each.second);
+      std::array<const Value*, kKeysPerLock> values;
+      for (size_t i = 0; i < group.size(); ++i) {
+        const Item* item = Use(group[i].second);
+        values[i] = item == nullptr ? nullptr : item->value.get();
+        __builtin_prefetch(values[i]);
+      }
+      for (size_t i = 0; i < group.size(); ++i)
+        visit(group[i].first, values[i], epoch);
+    }
+
     void Erase(Position item) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
       bytes -= item->bytes;
-      index.erase(item->key);
+      index.erase(Key(item->key));
       queue.erase(item);
     }
 
     // Evicts the oldest item, but gives each that was used a second chance.
     void EvictOne() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
-      while (std::exchange(queue.front().used, false)) {
+      while (queue.front().used.exchange(false)) {
         queue.splice(queue.end(), queue, queue.begin());
       }
       Erase(queue.begin());
@@ -117,15 +190,14 @@ class HotCache {
 
     absl::Mutex mutex;
     std::list<Item> queue ABSL_GUARDED_BY(mutex);
-    absl::flat_hash_map<absl::string_view, Position> index
-        ABSL_GUARDED_BY(mutex);
+    absl::flat_hash_map<Key, Position, KeyHash> index ABSL_GUARDED_BY(mutex);
     size_t bytes ABSL_GUARDED_BY(mutex) = 0;
     uint64_t epoch ABSL_GUARDED_BY(mutex) = 0;
   };
 
-  Shard& ShardOf(absl::string_view key) {
+  size_t ShardOf(const Key& key) const {
     // The index spends the low bits of the same hash.
-    return shards_[(absl::HashOf(key) >> 48) % shards_.size()];
+    return (key.hash >> 48) * shards_.size() >> 16;
   }
 
   const size_t shard_bytes_;

@@ -1,6 +1,6 @@
 add_library(tunebank_util
   address.cc compression.cc csv.cc files.cc gram_filter.cc hash.cc random.cc
-  text.cc url.cc)
+  text.cc threads.cc url.cc)
 target_include_directories(tunebank_util PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(tunebank_util PUBLIC cxx_std_20)

@@ -55,6 +55,21 @@ void Tally(v1::Verdict verdict, v1::Counts& counts) {
   }
 }
 
+// Sorted rows lie all over memory, so each would otherwise be waited for.
+void PrefetchAfter(size_t place, ResultRows rows) {
+  constexpr size_t kAhead = 4;
+  if (place + 2 * kAhead >= rows.size()) return;
+  const char* later =
+      reinterpret_cast<const char*>(rows[place + 2 * kAhead].measurement);
+  __builtin_prefetch(later);
+  __builtin_prefetch(later + sizeof(v1::Measurement) - 1);
+  const v1::Measurement& sooner = *rows[place + kAhead].measurement;
+  __builtin_prefetch(&sooner.config());
+  __builtin_prefetch(&sooner.notes());
+  __builtin_prefetch(rows[place + kAhead / 2].measurement->config().data());
+  __builtin_prefetch(rows[place + kAhead / 2].measurement->notes().data());
+}
+
 // The transaction that makes a staged bundle visible.
 class BundleCommit {
  public:
@@ -138,9 +153,10 @@ class BundleCommit {
     const ResultRows all = staged_.results.rows();
     std::vector<v1::Verdict> verdicts(all.size());
     const auto submit_key = [&](size_t index, KeyRecord& record) {
+      const ptrdiff_t place = rows_by_key_[index].data() - all.data();
+      PrefetchAfter(place, all);
       bool changed = false;
-      auto next_verdict =
-          verdicts.begin() + (rows_by_key_[index].data() - all.data());
+      auto next_verdict = verdicts.begin() + place;
       for (ResultRows rows = rows_by_key_[index]; !rows.empty();) {
         EntryRecord& entry = FindOrAddEntry(record, *rows.front().environment);
         changed |=

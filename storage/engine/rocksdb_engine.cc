@@ -23,6 +23,7 @@
 #include "storage/engine/reopening_engine.h"
 #include "util/random.h"
 #include "util/status_macros.h"
+#include "util/threads.h"
 
 namespace tunebank {
 namespace {
@@ -321,24 +322,8 @@ class RocksDbEngine : public RocksDbReader<Engine> {
                        });
   }
 
+  // The files are written at once, and RocksDB takes all of them or none.
   absl::Status Ingest(const Batch& batch) {
-    const std::filesystem::path path = incoming_ / (RandomHex(8) + ".sst");
-    const absl::Cleanup remove_leftover = [&path] {
-      std::error_code ignored;
-      remove(path, ignored);
-    };
-    RETURN_IF_ERROR(WriteSortedFile(batch, path));
-    // The batch may refer to what was staged, and the file bypasses the log.
-    RETURN_IF_ERROR(ToStatus(db_.SyncWAL()));
-    rocksdb::IngestExternalFileOptions options;
-    options.move_files = true;
-    options.write_global_seqno = false;
-    return ToStatus(
-        db_.IngestExternalFile(Family(Space::kRecords), {path}, options));
-  }
-
-  absl::Status WriteSortedFile(const Batch& batch,
-                               const std::filesystem::path& path) const {
     std::vector<const Batch::Change*> changes;
     changes.reserve(batch.changes().size());
     for (const Batch::Change& change : batch.changes())
@@ -346,6 +331,29 @@ class RocksDbEngine : public RocksDbReader<Engine> {
     SortTail(changes,
              [](const auto* a, const auto* b) { return a->key < b->key; });
 
+    const ParallelRuns runs(changes.size(), 2 * options_.min_changes_to_ingest);
+    std::vector<std::string> paths(runs.count());
+    for (std::string& path : paths) path = incoming_ / (RandomHex(8) + ".sst");
+    const absl::Cleanup remove_leftovers = [&paths] {
+      std::error_code ignored;
+      for (const std::string& path : paths)
+        std::filesystem::remove(path, ignored);
+    };
+    RETURN_IF_ERROR(runs.ForEach([&](size_t run, size_t first, size_t size) {
+      return WriteSortedFile(absl::MakeConstSpan(changes).subspan(first, size),
+                             paths[run]);
+    }));
+    // The batch may refer to what was staged, and the files bypass the log.
+    RETURN_IF_ERROR(ToStatus(db_.SyncWAL()));
+    rocksdb::IngestExternalFileOptions options;
+    options.move_files = true;
+    options.write_global_seqno = false;
+    return ToStatus(
+        db_.IngestExternalFile(Family(Space::kRecords), paths, options));
+  }
+
+  absl::Status WriteSortedFile(absl::Span<const Batch::Change* const> changes,
+                               const std::string& path) const {
     rocksdb::ColumnFamilyHandle* family = Family(Space::kRecords);
     rocksdb::Options options = db_.GetOptions(family);
     // A client is waiting. A later compaction packs the file more tightly.

@@ -117,6 +117,10 @@ class Arena {
         "no hit");
   }
 
+  void CallEmptyHandlerForAll() {
+    Require(empty_client_->Lookup(kernels_.selectors).ok(), "no answers");
+  }
+
   void GetOne() {
     const int i = NextKernel();
     RequireSame(TextOf(*valkey_.Call(gets_[i])), kernels_.configs[i]);
@@ -260,6 +264,8 @@ std::vector<Comparison> SetUpComparisons(const std::filesystem::path& folder,
        task(&Arena::LookUpAll), task(&Arena::MgetAll)},
       {"batch-kvrocks", "The same", "Kvrocks MGET", 4, 200,
        task(&Arena::LookUpAll), task(&Arena::MgetAllFromKvrocks)},
+      {"batch-floor", "The same", "An empty gRPC handler", 0, 200,
+       task(&Arena::LookUpAll), task(&Arena::CallEmptyHandlerForAll)},
       {"in-bundle", "One lookup in a fetched bundle", "Valkey GET", 100, 5000,
        task(&Arena::LookUpOneInBundle), task(&Arena::GetOne)},
       {"single", "One lookup over gRPC", "Valkey GET", 0, 2000,

@@ -3,6 +3,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include "proto/packed_lookup.h"
+#include "tests/bench/workload.h"
 #include "tunebank/v1/service.grpc.pb.h"
 
 namespace tunebank {
@@ -10,12 +11,20 @@ namespace {
 
 class EmptyService : public v1::Tunebank::Service {
   grpc::Status LookupPacked(grpc::ServerContext* /*context*/,
-                            const v1::PackedLookupRequest* /*request*/,
+                            const v1::PackedLookupRequest* request,
                             v1::PackedLookupResponse* response) override {
-    *response = AnswerPacker(1).Finish();
+    const std::string& keys = request->queries(0).keys();
+    size_t count = 0;
+    for (size_t end = keys.find('\n'); end != std::string::npos;
+         end = keys.find('\n', end + 1))
+      ++count;
+    *response = AnswerPacker(count).Finish();
     response->add_explanations()->set_match(v1::MATCH_EXACT);
+    response->mutable_configs()->resize(count * config_bytes_);
     return grpc::Status::OK;
   }
+
+  const size_t config_bytes_ = StockEntry(0).second.size();
 };
 
 }  // namespace

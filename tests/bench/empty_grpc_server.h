@@ -5,8 +5,9 @@
 
 namespace tunebank {
 
-// Answers each Lookup with one fixed hit, having looked at nothing, until the
-// process is killed. This is the floor that gRPC itself sets.
+// Answers each lookup with made-up hits of the usual size, having only counted
+// its keys, until the process is killed. This is the floor that gRPC itself
+// sets.
 void ServeEmptyLookups(const std::string& address);
 
 }  // namespace tunebank

@@ -27,6 +27,28 @@ TEST(HotCacheTest, StaysWithinItsBudgetAndKeepsWhatIsUsed) {
   EXPECT_NE(cache.Find("hot").value, nullptr);
 }
 
+TEST(HotCacheTest, FindsEachOfManyKeysAsFindWould) {
+  HotCache<int> cache(1'000'000, 5);
+  std::vector<std::string> keys;
+  for (int i = 0; i < 1000; ++i) {
+    const std::string& key = keys.emplace_back(absl::StrCat(i % 900));
+    if (i % 7 == 0) cache.Invalidate(key);
+    if (i % 3 != 0)
+      cache.Fill(key, cache.Find(key).epoch, std::make_shared<int>(i), 1);
+  }
+  std::vector<std::vector<std::pair<const int*, uint64_t>>> found(keys.size());
+  cache.FindEach(std::vector<absl::string_view>(keys.begin(), keys.end()),
+                 [&](size_t i, const int* value, uint64_t epoch) {
+                   found[i].emplace_back(value, epoch);
+                 });
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const HotCache<int>::Probe probe = cache.Find(keys[i]);
+    EXPECT_EQ(probe.value == nullptr, i % 3 == 0);
+    EXPECT_THAT(found[i],
+                ElementsAre(std::pair(probe.value.get(), probe.epoch)));
+  }
+}
+
 TEST(HotCacheTest, DropsAValueThatWasReadBeforeAWrite) {
   HotCache<int> cache(10'000, 1);
   const uint64_t epoch = cache.Find("key").epoch;
