@@ -8,7 +8,8 @@
 namespace tunebank {
 namespace {
 
-int RowsOfWrite(int number) { return number % TestBank::kKinds == 2 ? 3 : 40; }
+// The larger is several sorted files in the tests' engines.
+int RowsOfWrite(int number) { return number % TestBank::kKinds == 2 ? 3 : 130; }
 std::string NameOfWrite(int number) { return absl::StrCat("w", number); }
 std::string BlobOfWrite(int number) {
   return std::string(5000, 'x') + NameOfWrite(number);
