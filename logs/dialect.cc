@@ -46,8 +46,9 @@ void AddGroup(absl::string_view name, absl::string_view value,
 
 const v1::Event::Field& FindField(const v1::Event& event,
                                   absl::string_view name) {
-  for (const v1::Event::Field& field : event.fields()) {
-    if (field.name() == name) return field;
+  for (auto field = event.fields().rbegin(); field != event.fields().rend();
+       ++field) {
+    if (field->name() == name) return *field;
   }
   return v1::Event::Field::default_instance();
 }

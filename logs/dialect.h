@@ -108,7 +108,8 @@ void AddEventFields(absl::string_view list, char equals, v1::Event& event);
 
 std::string TextOf(const v1::Event::Field& field);
 
-// The first field of that name: as text, or empty; as an integer, or 0.
+// The last field of that name, which is the innermost head's: as text, or
+// empty; as an integer, or 0.
 std::string FieldText(const v1::Event& event, absl::string_view name);
 int64_t FieldInteger(const v1::Event& event, absl::string_view name);
 

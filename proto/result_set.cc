@@ -111,14 +111,15 @@ ResultRows TakeEntry(ResultRows& rows) {
 }
 
 const ResultRow* BestRow(ResultRows entry) {
-  absl::flat_hash_set<absl::string_view> failed;
+  absl::flat_hash_set<uint64_t> failed;
   for (const ResultRow& row : entry) {
     ForEachFailedConfig(*row.measurement, [&](absl::string_view config) {
-      failed.insert(config);
+      failed.insert(ConfigHash(config));
     });
   }
   for (const ResultRow& row : entry) {
-    if (!failed.contains(row.measurement->config()) &&
+    if ((failed.empty() ||
+         !failed.contains(ConfigHash(row.measurement->config()))) &&
         !IsDistorted(*row.measurement)) {
       return &row;
     }

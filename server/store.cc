@@ -18,23 +18,33 @@ bool IsPostgresUrl(const std::string& text) {
   return text.starts_with("postgresql://") || text.starts_with("postgres://");
 }
 
+absl::StatusOr<std::unique_ptr<Engine>> OpenPostgres(const std::string& url) {
+  if (!IsPostgresUrl(url))
+    return BadInput("--storage takes a postgresql:// URL");
+  return OpenPostgresEngine(url, DataFolder::kFormatVersion);
+}
+
+// For a command, which on PostgreSQL has no use for a data folder.
+absl::StatusOr<Store> OpenOffline(const ServerOptions& options) {
+  if (options.storage.empty()) return Store::Open(options);
+  Store store;
+  ASSIGN_OR_RETURN(store.engine, OpenPostgres(options.storage));
+  return store;
+}
+
 absl::StatusOr<Store> OpenExisting(const ServerOptions& options) {
   if (options.storage.empty() && !Exists(options.data / "FORMAT"))
     return FileError(options.data / "FORMAT", ENOENT);
-  return Store::Open(options);
+  return OpenOffline(options);
 }
 
 absl::Status Copy(const ServerOptions& options,
                   const std::string& destination) {
   ASSIGN_OR_RETURN(const Store from, OpenExisting(options));
   RETURN_IF_ERROR(CheckNoImportPending(*from.engine));
-  Store to;
-  if (IsPostgresUrl(destination)) {
-    ASSIGN_OR_RETURN(
-        to.engine, OpenPostgresEngine(destination, DataFolder::kFormatVersion));
-  } else {
-    ASSIGN_OR_RETURN(to, Store::Open({.data = destination}));
-  }
+  ASSIGN_OR_RETURN(const Store to, IsPostgresUrl(destination)
+                                       ? OpenOffline({.storage = destination})
+                                       : OpenOffline({.data = destination}));
   RETURN_IF_ERROR(ImportStore(*to.engine, [&](BackupSink sink) {
     return ExportStore(*from.engine, sink);
   }));
@@ -46,7 +56,7 @@ absl::Status Restore(const ServerOptions& options, const std::string& file) {
   // Read through first, so that a damaged file changes nothing.
   RETURN_IF_ERROR(ReadBackupFile(
       file, [](const v1::BackupPart& /*part*/) { return absl::OkStatus(); }));
-  ASSIGN_OR_RETURN(const Store store, Store::Open(options));
+  ASSIGN_OR_RETURN(const Store store, OpenOffline(options));
   RETURN_IF_ERROR(ImportStore(*store.engine, [&](BackupSink sink) {
     return ReadBackupFile(file, sink);
   }));
@@ -68,8 +78,6 @@ absl::Status CheckOffline(const ServerOptions& options) {
 }  // namespace
 
 absl::StatusOr<Store> Store::Open(const ServerOptions& options) {
-  if (!options.storage.empty() && !IsPostgresUrl(options.storage))
-    return BadInput("--storage takes a postgresql:// URL");
   Store store;
   ASSIGN_OR_RETURN(store.folder, DataFolder::Open(options.data));
   const auto warn = [](absl::string_view message) {
@@ -79,7 +87,7 @@ absl::StatusOr<Store> Store::Open(const ServerOptions& options) {
       store.engine,
       options.storage.empty()
           ? OpenRocksDbEngine(store.folder->database(), {.warn = warn})
-          : OpenPostgresEngine(options.storage, DataFolder::kFormatVersion));
+          : OpenPostgres(options.storage));
   return store;
 }
 

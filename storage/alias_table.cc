@@ -100,7 +100,7 @@ absl::StatusOr<AliasRecord> AliasTable::Update::Read(
 }
 
 void AliasTable::Update::Write(const AliasRecord& record, Batch& batch) const {
-  if (record.targets().empty()) {
+  if (record.targets().empty() && record.former_targets().empty()) {
     batch.Delete(Space::kRecords, key_);
   } else {
     batch.Put(Space::kRecords, key_, record.SerializeAsString());

@@ -79,6 +79,11 @@ absl::StatusOr<PendingFile> PendingFile::Create(std::filesystem::path path,
   const std::filesystem::path folder = path.parent_path();
   std::error_code error;
   if (is_directory(path, error)) return FileError(path, EISDIR);
+  // Renaming would replace a link, a pipe or a device, not write to it.
+  if (const auto old = symlink_status(path, error);
+      exists(old) && !is_regular_file(old))
+    return BadInput(Printable(path.string()),
+                    ": not a regular file, so it is not replaced");
   error.clear();
   if (!folder.empty()) create_directories(folder, error);
   if (error) return FileError(folder, error.value());

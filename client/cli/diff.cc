@@ -15,6 +15,7 @@
 #include "client/cli/shared_flags.h"
 #include "client/cli/terminal.h"
 #include "proto/arch.h"
+#include "proto/bundle_version.h"
 #include "proto/changes.h"
 #include "proto/describe.h"
 #include "util/errors.h"
@@ -78,7 +79,7 @@ absl::StatusOr<std::string> FindPrevious(const v1::DiffRequest::Side& later,
   for (ref.set_version(ref.version() - 1); ref.version() != 0;
        ref.set_version(ref.version() - 1)) {
     ASSIGN_OR_RETURN(const v1::BundleInfo bundle, connection.Call(ref));
-    if (bundle.revoked_by().empty() && bundle.deleted_by() == 0) break;
+    if (IsStanding(bundle)) break;
   }
   // A first version is compared with itself, so that a gate passes it.
   if (ref.version() == 0) side = later;
@@ -183,8 +184,7 @@ CommandResult RunDiff(const DiffFlags& flags) {
   }
   ASSIGN_OR_RETURN(DiffReport report, Compare(flags));
   const uint64_t limit = flags.limit.value_or(
-      flags.markdown || (OutputIsTerminal() && !flags.json) ? kMarkdownRows
-                                                            : 0);
+      flags.markdown ? kMarkdownRows : DefaultLimit(flags.json));
   const size_t shown = limit == 0 ? report.rows.size()
                                   : std::min<size_t>(limit, report.rows.size());
   if (flags.json) {

@@ -30,10 +30,23 @@ DistortedRun::DistortedRun(const std::string& distortion)
   const DistortedRuns deletes_old_notes;
   WriteFile(note_ / "start", distortion).IgnoreError();
   WriteFile(note_ / "end", "").IgnoreError();
+  // The end stays ahead of the clock, because the command itself may push.
+  const auto extend = [this] { EndIn(std::chrono::seconds(10)); };
+  extend();
+  extender_.emplace(absl::Seconds(1), extend);
 }
 
-void DistortedRun::Extend() const {
+DistortedRun::~DistortedRun() {
+  extender_.reset();
+  // By the file system's clock, which is coarser than ours.
   utimensat(AT_FDCWD, (note_ / "end").c_str(), nullptr, 0);
+}
+
+void DistortedRun::EndIn(std::chrono::seconds time) const {
+  std::error_code ignored;
+  last_write_time(note_ / "end",
+                  std::filesystem::file_time_type::clock::now() + time,
+                  ignored);
 }
 
 DistortedRuns::DistortedRuns() {

@@ -6,21 +6,28 @@
 #ifndef TUNEBANK_CLIENT_CLI_DISTORTED_RUNS_H_
 #define TUNEBANK_CLIENT_CLI_DISTORTED_RUNS_H_
 
+#include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "util/periodic.h"
+
 namespace tunebank {
 
-// Notes the time from its making to each call of Extend.
+// Notes the time from its making until its end, or until just after the process
+// is killed.
 class DistortedRun {
  public:
   explicit DistortedRun(const std::string& distortion);
-
-  void Extend() const;
+  ~DistortedRun();
 
  private:
+  void EndIn(std::chrono::seconds time) const;
+
   std::filesystem::path note_;
+  std::optional<Periodic> extender_;
 };
 
 // The notes of the last 30 days.

@@ -3,21 +3,20 @@
 #ifndef TUNEBANK_CLIENT_CLI_JSON_OUTPUT_H_
 #define TUNEBANK_CLIENT_CLI_JSON_OUTPUT_H_
 
+#include <string>
+
 #include "proto/json.h"
 
 namespace tunebank {
 
 void PrintJson(const Json& value);
 
-// Prints an array item by item.
-class JsonArrayPrinter {
- public:
-  void Add(const Json& item);
-  void Finish() const;
+// Print one array, item by item.
+void PrintJsonItem(const Json& item);
+void FinishJsonArray();
 
- private:
-  bool is_empty_ = true;
-};
+// Within an array, it is the last item.
+void PrintJsonError(const std::string& message);
 
 }  // namespace tunebank
 

@@ -17,12 +17,11 @@ namespace tunebank {
 // Prints the items of a listing as a table or as a JSON array, up to --limit.
 class Listing {
  public:
-  // Only a person's view is cut short unasked.
   Listing(bool json, std::optional<uint64_t> limit,
           std::vector<std::string> headings)
       : json_(json),
         table_(std::move(headings)),
-        limit_(limit.value_or(OutputIsTerminal() && !json ? 50 : 0)) {}
+        limit_(limit.value_or(DefaultLimit(json))) {}
 
   // Returns whether to go on. `cells(item)` gives an item's row.
   template <typename Items, typename Cells>

@@ -64,7 +64,7 @@ Exit Main(int argc, char** argv) {
     result = FileError("standard output");
   if (result.ok()) return *result;
   const std::string message(result.status().message());
-  if (invocation.json) PrintJson({{"error", message}});
+  if (invocation.json) PrintJsonError(message);
   PrintNote(message);
   return ExitFor(result.status());
 }

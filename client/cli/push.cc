@@ -114,7 +114,8 @@ class Pusher {
     Send(opening);
     // The bytes go between the results, which keeps the server busy too.
     absl::string_view unsent = content;
-    const std::string distortion = distorted_runs_.DistortionOf(source.path);
+    const std::string distortion =
+        distorted_runs_.DistortionOf(source.original);
     if (!distortion.empty()) {
       notes_.push_back(absl::StrCat(
           source.label, " was written while `tunebank run` had ", distortion,
@@ -298,10 +299,8 @@ CommandResult RunPush(const PushFlags& flags) {
   for (const auto& [name, value] : flags.labels) {
     RETURN_IF_ERROR(CheckLabel(name, value));
   }
-  const bool has_bundle_file = std::any_of(
-      flags.paths.begin(), flags.paths.end(), [](const std::string& path) {
-        return path.ends_with(kBundleFileFormat);
-      });
+  const bool has_bundle_file =
+      std::any_of(flags.paths.begin(), flags.paths.end(), HasBundleFileEnding);
   ASSIGN_OR_RETURN(const PushReport report,
                    has_bundle_file ? PushBundleFile(flags) : PushFiles(flags));
   PrintPushReport(flags, report);

@@ -37,6 +37,7 @@ class InputFinder {
 
   absl::Status Add(const fs::path& named) {
     const bool is_folder = fs::is_directory(named);
+    archive_ = !is_folder && IsArchive(named) ? named : fs::path();
     const fs::path place = Absolute(is_folder ? named : UnpackedName(named));
     const fs::path folder =
         (is_folder || IsArchive(named) ? place / "" : place).parent_path();
@@ -109,6 +110,7 @@ class InputFinder {
     }
     PushInputs::File& added =
         files_[place] = {Absolute(file), Printable(label.string())};
+    added.original = archive_.empty() ? file : archive_;
     if (!IsCompressed(file)) return absl::OkStatus();
     ASSIGN_OR_RETURN(added.path, ScratchFor(place));
     return ExtractFile(file, added.path);
@@ -133,6 +135,7 @@ class InputFinder {
   const Format* format_;
   PushInputs inputs_;
   std::optional<fs::path> root_;
+  fs::path archive_;  // The one that is being added, if any.
   std::map<fs::path, PushInputs::File> files_;  // These two by place.
   std::map<fs::path, fs::path> sources_;
   int unpacked_ = 0;

@@ -18,6 +18,8 @@ struct PushInputs {
     std::string label;           // As the user would write it.
     // Relative to the deepest folder that holds all that was named.
     std::string path_in_bundle;
+    // The user's own file: this one, or the one that it was unpacked from.
+    std::filesystem::path original;
   };
 
   // A folder or an archive stands for the files in it that are named like those

@@ -210,7 +210,8 @@ void DeclarePutAndGet(Command& root) {
       "  tunebank get --kernel gemm --signature M=128,N=256 --arch sm90 "
       "--bundle nightly@3");
   get.Add("--bundle", &query.bundle,
-          "Answer from NAME[@VERSION] or a .tunebundle file alone");
+          "Answer from NAME[@VERSION] or a .tunebundle file alone")
+      .NotEmpty();
   get.Add("--fallback", &query.fallback,
           "Accept another toolchain or a sibling device");
   AddSelectorFlags(get, query.selector);

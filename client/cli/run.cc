@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
@@ -23,6 +24,7 @@
 #include "proto/describe.h"
 #include "util/errors.h"
 #include "util/text.h"
+#include "util/url.h"
 
 namespace tunebank {
 namespace {
@@ -63,14 +65,27 @@ absl::Status AddRuleSwitches(Connection& connection, const Selector::Spec& spec,
 }
 
 // Stock PyTorch cannot mark its results as distorted, so it must store none.
-void MakeRedisDoorReadOnly(Connection& connection, Variables& variables) {
+// `connection` is null if the server does not answer.
+void KeepStockFromStoring(Connection* connection, Variables& variables) {
   const auto url = variables.find("TORCHINDUCTOR_REDIS_URL");
   if (url == variables.end()) return;
-  const absl::StatusOr<v1::Access> access =
-      connection.Call(v1::GetAccessRequest());
-  if (access.ok())
-    absl::StrReplaceAll({{connection.endpoint().token, access->read_token()}},
-                        &url->second);
+  if (connection != nullptr) {
+    const absl::StatusOr<v1::Access> access =
+        connection->Call(v1::GetAccessRequest());
+    if (access.ok() && !access->read_token().empty()) {
+      const std::string read_only =
+          ":" + PercentEncode(access->read_token()) + "@";
+      absl::StrReplaceAll(
+          {{":" + PercentEncode(connection->endpoint().token) + "@",
+            read_only}},
+          &url->second);
+      if (absl::StrContains(url->second, read_only)) return;
+    }
+  }
+  PrintNote("PyTorch's remote caches are off for this command");
+  for (const char* cache :
+       {"AUTOTUNE", "BUNDLED_AUTOTUNE", "FX_GRAPH", "AUTOGRAD"})
+    variables[absl::StrCat("TORCHINDUCTOR_", cache, "_REMOTE_CACHE")] = "0";
 }
 
 // A folder of our own for PyTorch's structured traces, unless the user has one.
@@ -176,7 +191,7 @@ CommandResult RunCommand(const RunFlags& flags) {
     PrintNote(distortion +
               " slows kernels down, so what this command tunes will not win");
     distorted.emplace(distortion);
-    if (answers) MakeRedisDoorReadOnly(**connection, variables);
+    KeepStockFromStoring(answers ? connection->get() : nullptr, variables);
   }
   std::optional<TorchTraceFolder> torch_traces;
   if (flags.torch_trace) torch_traces.emplace(variables);
@@ -202,7 +217,7 @@ CommandResult RunCommand(const RunFlags& flags) {
   const int status =
       ran.value_or(W_EXITCODE(absl::IsNotFound(ran.status()) ? 127 : 126, 0));
   if (status != 0) capture((in_line ? "\n" : "") + DescribeEnd(status));
-  if (distorted.has_value()) distorted->Extend();
+  distorted.reset();
 
   const auto traces = streamer == nullptr
                           ? connection.status()

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
+#include "client/cli/terminal.h"
 #include "proto/signature.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
@@ -85,9 +86,13 @@ absl::StatusOr<v1::EntryFilter> ParseHardware(const std::string& text) {
   return filter;
 }
 
+bool HasBundleFileEnding(const std::string& path) {
+  return path.ends_with(absl::StrCat(".", kBundleFileFormat));
+}
+
 bool IsBundleFile(const std::string& text) {
   return text.starts_with('/') || text.starts_with('.') ||
-         text.ends_with(absl::StrCat(".", kBundleFileFormat));
+         HasBundleFileEnding(text);
 }
 
 void AddExactFlag(Command& command, bool& exact) {
@@ -104,7 +109,8 @@ void AddModeFlag(Command& command, v1::Mode& mode) {
 
 void AddLimitFlag(Command& command, std::optional<uint64_t>& limit) {
   command.Add("--limit", &limit,
-              "At most this many; 0 for all (a terminal gets 50)");
+              absl::StrCat("At most this many; 0 for all (a terminal gets ",
+                           kTerminalRows, ")"));
 }
 
 void AddFindingFlag(Command& command, v1::FindingKind& kind) {

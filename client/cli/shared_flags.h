@@ -31,6 +31,7 @@ absl::StatusOr<v1::EntryFilter> ParseHardware(const std::string& text);
 
 // Whether an argument that names a bundle names a file.
 bool IsBundleFile(const std::string& text);
+bool HasBundleFileEnding(const std::string& path);
 
 void AddExactFlag(Command& command, bool& exact);
 void AddModeFlag(Command& command, v1::Mode& mode);

@@ -15,6 +15,13 @@ namespace tunebank {
 
 bool OutputIsTerminal();
 
+// How many rows a listing has with no --limit; 0 is all. Only a person's view
+// is cut short unasked.
+inline constexpr uint64_t kTerminalRows = 50;
+inline uint64_t DefaultLimit(bool json) {
+  return OutputIsTerminal() && !json ? kTerminalRows : 0;
+}
+
 // To standard output, byte for byte.
 void PrintBytes(absl::string_view bytes);
 

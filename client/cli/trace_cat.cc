@@ -76,7 +76,7 @@ class TracePrinter {
 
   void Finish() {
     if (flags_.NeedsParsing()) {
-      if (flags_.json) array_.Finish();
+      if (flags_.json) FinishJsonArray();
     } else if (flags_.json) {
       PrintJson(
           IsUtf8(held_)
@@ -113,7 +113,7 @@ class TracePrinter {
   }
 
   void PrintEvent(const v1::TraceLine& line) {
-    if (flags_.json) return array_.Add(ToJson(line));
+    if (flags_.json) return PrintJsonItem(ToJson(line));
     PrintLogLine(absl::StrCat(line.number(), ":"), line.text(), line.cut());
     if (flags_.events && line.has_event())
       PrintText("    " + JsonText(ToJson(line.event())));
@@ -153,7 +153,7 @@ class TracePrinter {
   Connection& connection_;
   const std::string id_;
   std::optional<uint64_t> tail_ = flags_.tail;  // For the first part only.
-  JsonArrayPrinter array_;
+
   std::string held_;  // All the text for JSON; else an unfinished line.
 };
 

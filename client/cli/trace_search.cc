@@ -28,11 +28,9 @@ CommandResult RunTraceGrep(const GrepFlags& flags) {
   request.set_ignore_case(flags.ignore_case);
   ASSIGN_OR_RETURN(*request.mutable_filter(), flags.filter.ToProto());
   request.mutable_filter()->set_id(flags.id);
-  request.set_limit(
-      flags.limit.value_or(OutputIsTerminal() && !flags.json ? 50 : 0));
+  request.set_limit(flags.limit.value_or(DefaultLimit(flags.json)));
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
 
-  JsonArrayPrinter array;
   v1::TraceInfo trace;
   uint64_t count = 0;
   RETURN_IF_ERROR(
@@ -42,7 +40,7 @@ CommandResult RunTraceGrep(const GrepFlags& flags) {
           if (flags.json) {
             Json object = {{"id", trace.id()}, {"name", trace.name()}};
             object.update(ToJson(line));
-            array.Add(object);
+            PrintJsonItem(object);
           } else {
             PrintLogLine(absl::StrCat(trace.id(), ":", line.number(), ":"),
                          line.text(), line.cut());
@@ -51,7 +49,7 @@ CommandResult RunTraceGrep(const GrepFlags& flags) {
         count += message.lines_size();
         return absl::OkStatus();
       }));
-  if (flags.json) array.Finish();
+  if (flags.json) FinishJsonArray();
   if (count != 0 && count == request.limit())
     PrintNote("there may be more; --limit 0 prints all");
   return count == 0 ? Exit::kMiss : Exit::kDone;

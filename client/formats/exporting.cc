@@ -66,7 +66,7 @@ absl::StatusOr<std::vector<const ResultRow*>> WinnersBySlot(
   }
   std::vector<const ResultRow*> rows;
   for (auto& [slot, each] : rivals) {
-    if (filled.contains(slot)) continue;
+    if (slot.empty() || filled.contains(slot)) continue;
     if (bundle.pinned.has_value())
       RETURN_IF_ERROR(SettleByPins(*bundle.pinned, each));
     rows.push_back(*std::min_element(

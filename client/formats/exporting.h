@@ -16,7 +16,8 @@ namespace tunebank {
 // Sorts rows by file, and within a file as it had them.
 void SortAsPushed(std::vector<const ResultRow*>& rows);
 
-// Names the one place in a format's files that a row would fill.
+// Names the one place in a format's files that a row would fill. Empty if they
+// have none for it.
 using SlotOf = absl::FunctionRef<std::string(const ResultRow& row)>;
 
 // The best winner for each slot among the rows whose producer is `format`,

@@ -173,17 +173,16 @@ absl::StatusOr<std::vector<BundleFile>> WriteInductor(
   std::map<std::string, nlohmann::json> gemm_files;
   const auto slot_of = [](const ResultRow& row) {
     const std::string hash = SignatureField(row, "best_config");
-    return hash.empty()
-               ? absl::StrCat(row.key,
-                              FactValue(row.environment->proto(), kSystemFact))
-               : hash;
+    const absl::string_view system =
+        FactValue(row.environment->proto(), kSystemFact);
+    return hash.empty() && !system.empty() ? absl::StrCat(row.key, system)
+                                           : hash;
   };
   ASSIGN_OR_RETURN(const auto winners, WinnersBySlot(bundle, kInductorFormat,
                                                      Slots::kAll, slot_of));
   for (const ResultRow* row : winners) {
     const std::string hash = SignatureField(*row, "best_config");
     const std::string system(FactValue(row->environment->proto(), kSystemFact));
-    if (hash.empty() && system.empty()) continue;
     const absl::StatusOr<nlohmann::json> config =
         ParseJsonObject(row->measurement->config());
     RETURN_IF_ERROR(AtRow(*row, config.status()));

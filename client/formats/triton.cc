@@ -157,17 +157,15 @@ absl::StatusOr<std::vector<BundleFile>> WriteTriton(
     const BundleContent& bundle) {
   std::vector<BundleFile> files;
   const auto slot_of = [](const ResultRow& row) {
-    return absl::StrCat(row.key);
+    return TuningPath(row).empty() ? "" : absl::StrCat(row.key);
   };
   ASSIGN_OR_RETURN(const auto winners,
                    WinnersBySlot(bundle, kTritonFormat, Slots::kAll, slot_of));
   for (const ResultRow* row : winners) {
-    const std::string path = TuningPath(*row);
-    if (path.empty()) continue;
     const absl::StatusOr<std::string> text =
         TuningText(*row, SignatureField(*row, "key"));
     RETURN_IF_ERROR(AtRow(*row, text.status()));
-    files.push_back({.path = path, .content = *text});
+    files.push_back({.path = TuningPath(*row), .content = *text});
   }
   return files;
 }

@@ -17,9 +17,9 @@ jobs:
         run: ./tune.sh results
       - name: Compare with what is published
         run: |
-          if TUNEBANK_NAMESPACE=main tunebank pull nightly --out published; then
+          if TUNEBANK_NAMESPACE=main tunebank pull nightly --format tunebundle --out published.tunebundle; then
             export TUNEBANK_NAMESPACE=staging
-            tunebank push published --bundle "run-$GITHUB_RUN_ID"
+            tunebank push published.tunebundle --bundle "run-$GITHUB_RUN_ID"
             tunebank push results --bundle "run-$GITHUB_RUN_ID"
             tunebank diff "run-$GITHUB_RUN_ID" --fail-on-regression 10 --markdown >>"$GITHUB_STEP_SUMMARY"
           else

@@ -7,9 +7,9 @@ tune:
   script:
     - ./tune.sh results
     - |
-      if TUNEBANK_NAMESPACE=main tunebank pull nightly --out published; then
+      if TUNEBANK_NAMESPACE=main tunebank pull nightly --format tunebundle --out published.tunebundle; then
         export TUNEBANK_NAMESPACE=staging
-        tunebank push published --bundle "run-$CI_JOB_ID"
+        tunebank push published.tunebundle --bundle "run-$CI_JOB_ID"
         tunebank push results --bundle "run-$CI_JOB_ID"
         tunebank diff "run-$CI_JOB_ID" --fail-on-regression 10
       else

@@ -198,20 +198,26 @@ absl::StatusOr<v1::PerformActResponse> Acts::Perform(
   ASSIGN_OR_RETURN(
       const auto receipt,
       ActTable(caller.name_space).GetReceipt(engine_, request.request_id()));
-  if (receipt.has_value()) return *receipt;
+  if (receipt.has_value()) {
+    // The first try may have ended before this.
+    RETURN_IF_ERROR(stock_.DropCopiesOfResults(caller));
+    return *receipt;
+  }
 
   const ActContext context = {engine_, entries_, live_traces_, caller,
                               request.allow_many() || request.dry_run()};
   ASSIGN_OR_RETURN(const ActPlan plan, PlanAct(context, act));
-  ActCommit commit(entries_, caller, plan);
+  std::optional<ActCommit> commit(std::in_place, entries_, caller, plan);
   ASSIGN_OR_RETURN(v1::PerformActResponse response,
-                   commit.Run(engine_, request, act));
+                   commit->Run(engine_, request, act));
+  const bool changed_inductor = commit->changed_inductor();
+  // Only now do the caches forget, and stop handing out what to copy anew.
+  commit.reset();
   if (request.dry_run()) {
     response.mutable_act()->clear_id();
     return response;
   }
-  if (commit.changed_inductor())
-    RETURN_IF_ERROR(stock_.DropCopiesOfResults(caller));
+  if (changed_inductor) RETURN_IF_ERROR(stock_.DropCopiesOfResults(caller));
   // If this fails, the chunks go at the next tidying.
   if (act.has_deletion())
     DeleteExpiredUploads(engine_, absl::Now()).IgnoreError();

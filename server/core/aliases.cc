@@ -13,12 +13,23 @@
 namespace tunebank {
 namespace {
 
-template <typename Targets>
-auto FindTarget(Targets& targets, const v1::Alias& alias) {
+using Targets = google::protobuf::RepeatedPtrField<AliasRecord::Target>;
+
+Targets::const_iterator FindTarget(const Targets& targets,
+                                   const v1::Alias& alias) {
   return std::find_if(targets.begin(), targets.end(),
                       [&](const AliasRecord::Target& target) {
                         return target.tuning_hash() == alias.tuning_hash();
                       });
+}
+
+std::optional<AliasRecord::Target> TakeTarget(Targets& targets,
+                                              const v1::Alias& alias) {
+  const auto found = FindTarget(targets, alias);
+  if (found == targets.cend()) return std::nullopt;
+  AliasRecord::Target taken = *found;
+  targets.erase(found);
+  return taken;
 }
 
 v1::Alias AliasOf(const std::string& file_hash,
@@ -66,19 +77,19 @@ bool IsOverruled(const KeyRecord& unnamed) {
                                          unnamed.entries(0).pins().empty());
 }
 
-// Whether an act on the named entry that an alias stands for keeps stock
-// readers from `measurement`.
-absl::StatusOr<bool> IsKeptOut(const Reader& reader, const Caller& caller,
-                               const AliasRecord::Target& target,
-                               const v1::Measurement& measurement) {
-  bool kept_out = false;
+// The named entry that `targets` give for an alias, if it exists.
+absl::StatusOr<std::optional<EntryRecord>> ReadNamedEntry(
+    const Reader& reader, const Caller& caller, const Targets& targets,
+    const v1::Alias& alias) {
+  std::optional<EntryRecord> named;
+  const auto target = FindTarget(targets, alias);
+  if (target == targets.end() || target->key().empty()) return named;
   RETURN_IF_ERROR(EntryTable::ReadMany(
-      reader, caller.name_space, {target.key()},
+      reader, caller.name_space, {target->key()},
       [&](size_t /*index*/, const KeyRecord& record) {
-        if (const EntryRecord* entry = EntryOf(record, target))
-          kept_out = entry->pin() != 0 || IsBanned(*entry, measurement);
+        if (const EntryRecord* entry = EntryOf(record, *target)) named = *entry;
       }));
-  return kept_out;
+  return named;
 }
 
 // The winner of `source` becomes that of the entry for `environment`.
@@ -160,7 +171,8 @@ class Aliases::Change : public Step {
   Change(Aliases& aliases, const Caller& caller, v1::Alias alias,
          std::function<bool(State&)> edit,
          const Selector* destination = nullptr)
-      : alias_(std::move(alias)),
+      : caller_(caller),
+        alias_(std::move(alias)),
         key_(Key::Unnamed(alias_.file_hash(), alias_.tuning_hash())),
         edit_(std::move(edit)),
         destination_(destination),
@@ -175,34 +187,38 @@ class Aliases::Change : public Step {
 
   absl::Status Decide(const Reader& reader, Batch& batch) override {
     ASSIGN_OR_RETURN(AliasRecord record, record_.Read(reader));
-    auto& targets = *record.mutable_targets();
+    Targets& targets = *record.mutable_targets();
+    ASSIGN_OR_RETURN(const auto named,
+                     ReadNamedEntry(reader, caller_, targets, alias_));
+    ASSIGN_OR_RETURN(
+        const auto former,
+        ReadNamedEntry(reader, caller_, record.former_targets(), alias_));
+    const std::optional<AliasRecord::Target> old = TakeTarget(targets, alias_);
     std::optional<EntryRecord> moved;
-    absl::Status failure;
     const auto edit_both = [&](size_t index, KeyRecord& stored) {
       if (index == 1) {
         if (moved.has_value())
           MoveInto(*moved, destination_->environment(), stored);
         return moved.has_value();
       }
-      State state = {std::nullopt, key_, stored, moved, reader, failure};
-      const auto old = FindTarget(targets, alias_);
-      const bool was_recorded = old != targets.end();
-      if (was_recorded) {
-        state.target = *old;
-        targets.erase(old);
+      State state = {std::nullopt, named, former, key_, stored, moved};
+      if (named.has_value()) {
+        state.target = old;
       } else if (HasResults(stored)) {
         state.target.emplace();
       }
       if (!edit_(state)) return false;
       if (state.IsNamed()) {
+        state.target->set_tuning_hash(alias_.tuning_hash());
         *targets.Add() = *state.target;
-        targets.rbegin()->set_tuning_hash(alias_.tuning_hash());
+      } else if (named.has_value() && !named->bans().empty()) {
+        TakeTarget(*record.mutable_former_targets(), alias_);
+        *record.add_former_targets() = *old;
       }
-      if (was_recorded || state.IsNamed()) record_.Write(record, batch);
+      if (old.has_value() || state.IsNamed()) record_.Write(record, batch);
       return true;
     };
     RETURN_IF_ERROR(entries_.Apply(reader, edit_both, batch));
-    RETURN_IF_ERROR(failure);
     return targets.size() <= limits::kAliasesPerFile
                ? absl::OkStatus()
                : BadInput("a kernel's file may have ", limits::kAliasesPerFile,
@@ -215,6 +231,7 @@ class Aliases::Change : public Step {
     return {key_.encoded(), destination_->key().encoded()};
   }
 
+  const Caller& caller_;
   const v1::Alias alias_;
   const Key key_;
   const std::function<bool(State&)> edit_;
@@ -238,14 +255,13 @@ absl::StatusOr<std::unique_ptr<Step>> Aliases::PrepareSet(
   origin.set_mode(v1::MODE_REPLACE);
   return std::make_unique<Change>(
       *this, caller, alias,
-      [&caller, measurement = std::move(measurement),
+      [measurement = std::move(measurement),
        origin = std::move(origin)](State& state) {
-        const absl::StatusOr<bool> is_kept_out =
-            state.IsNamed()
-                ? IsKeptOut(state.reader, caller, *state.target, measurement)
-                : false;
-        state.failure = is_kept_out.status();
-        if (IsDistorted(measurement) || is_kept_out.value_or(true))
+        const auto bans_it = [&](const std::optional<EntryRecord>& entry) {
+          return entry.has_value() && IsBanned(*entry, measurement);
+        };
+        if (IsDistorted(measurement) || state.IsNamedAndPinned() ||
+            bans_it(state.named) || bans_it(state.former))
           return false;
         const Environment nothing_known;
         const std::string no_file;
@@ -310,7 +326,8 @@ absl::StatusOr<bool> Aliases::Delete(const Caller& caller,
   bool existed = false;
   RETURN_IF_ERROR(Edit(caller, alias, [&](State& state) {
     auto& entries = *state.unnamed.mutable_entries();
-    if (!entries.empty() && entries[0].pin() != 0) return existed = false;
+    if (state.IsNamedAndPinned() || (!entries.empty() && entries[0].pin() != 0))
+      return existed = false;
     existed = std::exchange(state.target, std::nullopt).has_value();
     if (!entries.empty() && !KeepOnlyBans(entries[0])) entries.Clear();
     return existed;

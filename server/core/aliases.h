@@ -55,7 +55,7 @@ class Aliases {
   void Forget() { table_.Forget(); }
 
   // Visits the results with these file hashes that no plug-in has named. It
-  // takes a few reads of the engine, however many there are.
+  // takes few round trips to a remote engine, however many there are.
   absl::Status FindUnnamed(
       const Caller& caller, absl::Span<const std::string> file_hashes,
       absl::FunctionRef<void(v1::LookupResponse::Unnamed&)> visit);
@@ -84,8 +84,8 @@ class Aliases {
   absl::StatusOr<std::vector<Selector>> NameByTrace(
       const Caller& caller, const std::string& file_hash, Namer name);
 
-  // Removes the alias and its unnamed entry's results, unless that is pinned.
-  // Returns whether there was one.
+  // Removes the alias and its unnamed entry's results, unless it stands for a
+  // pinned entry. Returns whether there was one.
   absl::StatusOr<bool> Delete(const Caller& caller, const v1::Alias& alias);
 
  private:
@@ -94,13 +94,18 @@ class Aliases {
     bool IsNamed() const {
       return target.has_value() && !target->key().empty();
     }
+    bool IsNamedAndPinned() const {
+      return named.has_value() && named->pin() != 0;
+    }
 
     std::optional<AliasRecord::Target> target;
+    // The named entry that it stood for before this change, and one that it had
+    // left earlier.
+    const std::optional<EntryRecord>& named;
+    const std::optional<EntryRecord>& former;
     const Key& unnamed_key;
     KeyRecord& unnamed;
     std::optional<EntryRecord>& moved;
-    const Reader& reader;
-    absl::Status& failure;
   };
   class Change;
 

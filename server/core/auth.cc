@@ -64,6 +64,7 @@ Gatekeeper::Gatekeeper(const AccessOptions& options) : key_(options.token) {
   own_ = own;
   if (options.anonymous_role == v1::ROLE_NONE) return;
   const auto anyone = std::make_shared<Grant>();
+  anyone->is_anonymous = true;
   anyone->token.set_id(kAnonymous);
   anyone->token.set_name(kAnonymous);
   anyone->token.set_role(options.anonymous_role);

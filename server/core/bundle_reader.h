@@ -7,17 +7,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "proto/bundle_version.h"
 #include "proto/result_set.h"
 #include "server/core/caller.h"
 #include "storage/engine/engine.h"
 #include "storage/records.pb.h"
 
 namespace tunebank {
-
-// Whether the version is neither withdrawn nor deleted.
-inline bool IsStanding(const v1::BundleInfo& bundle) {
-  return bundle.revoked_by().empty() && bundle.deleted_by() == 0;
-}
 
 // The version that `ref` names, even if it no longer stands. NotFound, saying
 // what there is, if none.

@@ -23,6 +23,7 @@ bool ScopeCovers(
 struct Grant {
   v1::Token token;  // The server's own has no id or name.
   std::string hash;
+  bool is_anonymous = false;  // It is for those who bring no token.
   mutable std::atomic<bool> revoked = false;
   mutable std::atomic<int> calls = 0;  // In progress.
 };

@@ -12,6 +12,7 @@
 #include "proto/environment.h"
 #include "proto/limits.h"
 #include "storage/records.h"
+#include "util/errors.h"
 #include "util/text.h"
 
 namespace tunebank {
@@ -34,10 +35,24 @@ absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
     result.arch_ = target.arch;
   }
   result.device_ = CanonicalDeviceName(filter.device());
+  // Ignoring these would make the filter wider than it was meant to be.
+  if (result.kernel_.empty() && !filter.kernel().empty())
+    return BadInput("the kernel's name is blank");
+  if (result.device_.empty() && !filter.device().empty() && !filter.exact()) {
+    return BadInput(Quoted(filter.device()),
+                    " names no one device; select by arch instead");
+  }
+  const absl::string_view plain_arch = "x86_64";
+  const absl::string_view arch =
+      filter.arch().empty() ? plain_arch : filter.arch();
   v1::Environment stated;
+  ASSIGN_OR_RETURN(const Environment spelled,
+                   Environment::Create(stated, arch));
+  result.arch_facts_ = spelled.proto();
   *stated.mutable_facts() = filter.facts();
-  ASSIGN_OR_RETURN(const Environment facts,
-                   Environment::Create(stated, /*arch=*/"x86_64"));
+  ASSIGN_OR_RETURN(
+      const Environment facts,
+      Environment::Create(stated, filter.exact() ? arch : plain_arch));
   result.facts_ = facts.proto();
   result.compute_units_ = filter.compute_units();
   result.exact_ = filter.exact();
@@ -46,6 +61,12 @@ absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
   result.words_ = absl::StrSplit(absl::AsciiStrToLower(filter.text()),
                                  absl::ByAnyChar(" ,"), absl::SkipEmpty());
   return result;
+}
+
+bool EntryFilter::StatesNothing() const {
+  return producer_.empty() && kernel_.empty() && fields_.empty() &&
+         arch_.empty() && device_.empty() && compute_units_ == 0 &&
+         facts_.facts().empty() && words_.empty();
 }
 
 std::string EntryFilter::KeyPrefix() const {
@@ -84,6 +105,10 @@ bool EntryFilter::Matches(const KeyParts& key,
   }
   for (const v1::Fact& fact : facts_.facts()) {
     if (FactValue(environment, fact.name()) != fact.value()) return false;
+  }
+  for (const v1::Fact& fact : arch_facts_.facts()) {
+    const absl::string_view value = FactValue(environment, fact.name());
+    if (!value.empty() && value != fact.value()) return false;
   }
   if (words_.empty()) return true;
   const std::string text = SearchText(key, environment);

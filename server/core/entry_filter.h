@@ -19,6 +19,8 @@ class EntryFilter {
   // InvalidArgument if a field is malformed.
   static absl::StatusOr<EntryFilter> Create(const v1::EntryFilter& filter);
 
+  bool StatesNothing() const;
+
   // What the encoding of every matching key starts with.
   std::string KeyPrefix() const;
 
@@ -50,6 +52,8 @@ class EntryFilter {
   std::string device_;
   uint32_t compute_units_ = 0;
   v1::Environment facts_;
+  // What the arch's spelling says. An entry may leave these out.
+  v1::Environment arch_facts_;
   bool exact_ = false;
   std::vector<std::string> words_;  // In lower case.
 };

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "proto/measurement.h"
 #include "server/core/catalog.h"
 #include "server/core/neighbours.h"
 #include "server/core/winner.h"
@@ -97,7 +98,7 @@ google::protobuf::RepeatedPtrField<v1::Candidate> TriedConfigs(
   std::map<std::string, v1::Candidate> latest;
   for (const v1::Submission& each : history) {
     const v1::Measurement& own = each.measurement();
-    if (!each.revoked_by().empty() || !own.distorted_by().empty()) continue;
+    if (!each.revoked_by().empty() || IsDistorted(own)) continue;
     for (const v1::Candidate& candidate : own.candidates())
       latest[candidate.config()] = candidate;
     v1::Candidate& candidate = latest[own.config()];

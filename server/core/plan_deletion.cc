@@ -43,9 +43,9 @@ absl::Status CheckNotLive(const ActContext& context,
 
 absl::StatusOr<ActPlan> PlanDeletingEntries(const ActContext& context,
                                             const v1::EntryFilter& stated) {
-  if (DescribeFilter(stated).empty())
-    return BadInput("say what to delete: entries, a bundle or a trace");
   ASSIGN_OR_RETURN(const EntryFilter filter, EntryFilter::Create(stated));
+  if (filter.StatesNothing())
+    return BadInput("say what to delete: entries, a bundle or a trace");
   ActPlan plan;
   RETURN_IF_ERROR(FindNamedKeys(
       context, stated, [](const KeyParts&, const EntryRecord&) { return true; },

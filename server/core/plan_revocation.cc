@@ -221,7 +221,7 @@ absl::StatusOr<ActPlan> PlanWithdrawal(const ActContext& context,
             entry);
       },
       plan);
-  if (targets.AreWholeRows() && DescribeFilter(revocation.filter()).empty() &&
+  if (targets.AreWholeRows() && filter.StatesNothing() &&
       !revocation.filter().exact()) {
     EditVersions(
         context, revocation.bundle().name(), targets.first, targets.last,
@@ -236,10 +236,10 @@ absl::StatusOr<ActPlan> PlanWithdrawal(const ActContext& context,
 
 absl::StatusOr<ActPlan> PlanRevokingWinners(const ActContext& context,
                                             const v1::EntryFilter& stated) {
-  if (DescribeFilter(stated).empty())
+  ASSIGN_OR_RETURN(const EntryFilter filter, EntryFilter::Create(stated));
+  if (filter.StatesNothing())
     return BadInput(
         "say what to revoke: a key, a config, a bundle version or a writer");
-  ASSIGN_OR_RETURN(const EntryFilter filter, EntryFilter::Create(stated));
   ActPlan plan;
   RETURN_IF_ERROR(FindNamedKeys(
       context, stated,

@@ -173,7 +173,10 @@ absl::Status StockCache::GetUncached(
     visit(absl::OkStatus(), *blob);
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const Aliases::Result result, aliases_.Get(caller, *alias));
+  ASSIGN_OR_RETURN(Aliases::Result result, aliases_.Get(caller, *alias));
+  // Other doors take any bytes for a config.
+  if (!result.config.empty() && !CheckInductorConfig(result.config).ok())
+    result.config.clear();
   KeyParts parts = KeyParts::Decode(result.key);
   parts.signature = "";
   const std::string counted = parts.Encoded();

@@ -11,6 +11,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "storage/act_table.h"
 #include "storage/link_table.h"
 #include "storage/trace_table.h"
 #include "util/status_macros.h"
@@ -195,7 +196,16 @@ absl::Status NameStockResults(Engine& engine, Aliases& aliases,
       link.add_entries(mention.entry());
     }
   }
-  return engine.Transact({}, [&](const Reader& reader, Batch& batch) {
+  if (links.empty()) return absl::OkStatus();
+  // An act may be deleting the trace.
+  const ActTable acts(caller.name_space);
+  return engine.Transact({acts.guarded()}, [&](const Reader& reader,
+                                               Batch& batch) {
+    const absl::Status standing = TraceTable(caller.name_space)
+                                      .Get(reader, trace.record.info().id())
+                                      .status();
+    if (absl::IsNotFound(standing)) return absl::OkStatus();
+    RETURN_IF_ERROR(standing);
     // The trace's bundle may have linked it to the same kernel.
     for (auto& [id, link] : links) {
       KernelLink& merged = link;

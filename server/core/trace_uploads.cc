@@ -76,6 +76,12 @@ class TraceCommitter {
     RETURN_IF_ERROR(
         engine_.Transact(guarded, [&](const Reader& reader, Batch& batch) {
           RETURN_IF_ERROR(upload_.Claim(reader, batch));
+          // If this server was taken for dead, another may have removed the
+          // trace.
+          if (stored_bytes_.has_value())
+            RETURN_IF_ERROR(TraceTable(caller_.name_space)
+                                .GetWithText(reader, info.id())
+                                .status());
           Write(trace, batch);
           return update.Apply(
               reader,

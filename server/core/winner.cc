@@ -279,7 +279,8 @@ std::string WhyItLost(const EntryRecord& entry, int place) {
   if (time >= winner.measurement().time_us() * kImprovement &&
       winner.measurement().time_us() != 0) {
     return time < winner.measurement().time_us()
-               ? "is faster by 5% or less, which is noise"
+               ? absl::StrFormat("is faster by %.0f%% or less, which is noise",
+                                 100 * (1 - kImprovement))
                : "is no faster";
   }
   return "was replaced, and a known result does not contend again";

@@ -33,8 +33,7 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(
       GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
   // Or each upload's window, which is held in memory, grows past 50 MB. The
-  // price is that in gRPC 1.51
-  // a request past 64 KiB takes one more round trip.
+  // price, in gRPC 1.51, is one more round trip for a request past 64 KiB.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 1 << 20);

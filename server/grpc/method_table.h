@@ -43,8 +43,10 @@ struct CallStream {
                : absl::CancelledError("the client has gone");
   }
 
-  // It goes out together with the status.
+  // A small one goes out together with the status, after the handler has ended.
+  // A large one could be held there for ever, by a client that does not read.
   absl::Status SendLast(const Response& response) {
+    if (response.ByteSizeLong() > limits::kPieceBytes) return Send(response);
     stream.WriteLast(response, {});
     return absl::OkStatus();
   }

@@ -47,14 +47,14 @@ HttpResponse PageRequest::Render(const std::string& name,
   Json asked = Json::object();
   for (const auto& [parameter, value] : http.parameters)
     asked[parameter] = Printable(value);
-  Json frame = {{"title", title},
-                {"namespace", caller.name_space},
-                {"may_act", caller.role == v1::ROLE_ADMIN},
-                {"role", NameOf(caller.role)},
-                {"anonymous", caller.grant != nullptr &&
-                                  caller.grant->token.id() == "anonymous"},
-                {"seal", form_seal},
-                {"asked", asked}};
+  Json frame = {
+      {"title", title},
+      {"namespace", caller.name_space},
+      {"may_act", caller.role == v1::ROLE_ADMIN},
+      {"role", NameOf(caller.role)},
+      {"anonymous", caller.grant != nullptr && caller.grant->is_anonymous},
+      {"seal", form_seal},
+      {"asked", asked}};
   values.update(frame);
   frame["content"] = FillTemplate(name, values);
   frame["json"] =

@@ -24,7 +24,7 @@ std::string ShownTime(double time_us);
 // With a space after each comma, so that it wraps there, and cut to `bytes`.
 std::string ShownFields(absl::string_view text, size_t bytes = 240);
 
-// A bar's length, for _bar.html.
+// A bar's length.
 std::string BarWidth(double value, double greatest);
 
 // Each has a link to what it shows. Long text is cut.

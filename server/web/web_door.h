@@ -10,8 +10,8 @@
 
 namespace tunebank {
 
-// Serves the web pages and /healthz. `bank` must outlive the door. Unavailable
-// if it cannot listen.
+// Serves the web pages and the paths for monitoring. `bank` must outlive the
+// door. Unavailable if it cannot listen.
 absl::StatusOr<std::unique_ptr<Door>> OpenWebDoor(Bank& bank, Metrics& metrics,
                                                   const Listener& listener);
 

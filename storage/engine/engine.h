@@ -65,10 +65,10 @@ int64_t DecodeCounter(absl::string_view value);
 // The first key after all that start with `prefix`; empty if there is none.
 std::string EndOfPrefix(absl::string_view prefix);
 
-// Reads. Thread-safe. Each call sees every batch whole or not at all.
-// Errors: DataLoss for damaged data, ResourceExhausted for a full disk,
-// Unavailable for any other failure, and whatever a visitor returns. Views
-// passed to a visitor last for that visit.
+// Reads. Thread-safe. Unless it says otherwise, each call sees every batch
+// whole or not at all. Errors: DataLoss for damaged data, ResourceExhausted for
+// a full disk, Unavailable for any other failure, and whatever a visitor
+// returns. Views passed to a visitor last for that visit.
 class Reader {
  public:
   virtual ~Reader() = default;

@@ -119,9 +119,11 @@ class FailureListener : public rocksdb::EventListener {
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 };
 
-rocksdb::ColumnFamilyOptions RecordOptions(const RocksDbOptions& options) {
+rocksdb::ColumnFamilyOptions RecordOptions() {
+  // Small, because the hot caches above the engine keep what is read often.
+  constexpr size_t kBlockCacheBytes = size_t{16} << 20;
   rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::NewLRUCache(options.block_cache_bytes);
+  table.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.block_size = size_t{8} << 10;
   table.checksum = rocksdb::kXXH3;
@@ -401,11 +403,11 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenOnce(
   rocksdb::DB* opened = nullptr;
 #endif
   Families families;
-  RETURN_IF_ERROR(ToStatus(rocksdb::DB::Open(
-      db_options, folder,
-      {{rocksdb::kDefaultColumnFamilyName, RecordOptions(options)},
-       {"chunks", ChunkOptions()}},
-      &families, &opened)));
+  RETURN_IF_ERROR(ToStatus(
+      rocksdb::DB::Open(db_options, folder,
+                        {{rocksdb::kDefaultColumnFamilyName, RecordOptions()},
+                         {"chunks", ChunkOptions()}},
+                        &families, &opened)));
   const std::filesystem::path incoming = folder / "incoming";
   auto engine = std::make_unique<RocksDbEngine>(
       std::unique_ptr<rocksdb::DB>(std::exchange(opened, nullptr)),

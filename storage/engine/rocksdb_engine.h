@@ -16,9 +16,7 @@ class Env;
 namespace tunebank {
 
 struct RocksDbOptions {
-  // Small, because the hot caches above the engine keep what is read often.
-  size_t block_cache_bytes = size_t{16} << 20;
-  // A batch of this many records is written as a sorted file and handed to
+  // A batch of this many records is written as sorted files and handed to
   // RocksDB whole, which is several times faster than going through its log.
   size_t min_changes_to_ingest = 10'000;
   // Gets RocksDB's background errors, on any thread. May be unset.

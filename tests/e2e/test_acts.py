@@ -301,6 +301,54 @@ def test_stock_writes_override_no_act(server):
     assert redis("GET", AUTOTUNE_KEY) == "$-1"
 
 
+@pytest.mark.parametrize("detour", [("DEL",), ("SET", '{"XBLOCK": 4}')])
+def test_an_alias_that_leaves_its_entry_is_still_bound_by_the_revocation(server, detour):
+    redis, bad = Redis(server, server.connection["token"]), b'{"XBLOCK": 3}'
+    client_of(server).put(Selector("k", {"n": 1}, "sm90"), Measurement(bad), alias=ALIAS)
+    act = server.json("revoke", "--kernel", "k")["act"]
+    redis(detour[0], AUTOTUNE_KEY, *detour[1:])
+    redis("SET", AUTOTUNE_KEY, bad)
+    assert redis("GET", AUTOTUNE_KEY) == (detour[1].encode() if detour[1:] else "$-1")
+    server.run("undo", act)
+    redis("SET", AUTOTUNE_KEY, bad)
+    assert redis("GET", AUTOTUNE_KEY) == bad
+
+
+def test_an_alias_stays_with_a_pinned_entry_and_is_freed_by_its_deletion(server):
+    redis, client = Redis(server, server.connection["token"]), client_of(server)
+    client.put(Selector("k", {"n": 1}, "sm90"), Measurement(b"{}"), alias=ALIAS)
+    server.run("pin", "--kernel", "k", "--signature", "n=1", "--arch", "sm90")
+    assert (redis("DEL", AUTOTUNE_KEY), redis("GET", AUTOTUNE_KEY)) == (":0", b"{}")
+    server.run("rm", "--kernel", "k")
+    client.put(Selector("k", {"n": 1}, "sm100"), Measurement(b'{"new": 1}'), alias=ALIAS)
+    assert redis("GET", AUTOTUNE_KEY) == b'{"new": 1}'
+
+
+def test_a_filter_is_never_wider_than_it_reads(poisoned):
+    for command in ("rm", "revoke"):
+        for flags in (("--device", "AMD Radeon Graphics"), ("--device", "_"), ("--kernel", " ")):
+            poisoned.run(command, *flags, "--all", status=2)
+    with pytest.raises(ValueError, match="empty"):
+        Admin(poisoned.settings()).forget_wanted(Filter())
+    poisoned.run("get", *gemm(1), "--bundle", "", status=2)
+    assert poisoned.winners() == POISONED
+
+
+def test_a_filter_heeds_what_the_spelling_of_its_arch_says(server):
+    archs = ("gfx942", "gfx942:xnack+", "gfx942:xnack-", "sm90", "sm_90a")
+    server.push_rows("b", [{"arch": arch, "config": arch} for arch in archs])
+    server.run("rm", "--arch", "gfx942:xnack-", "--all")
+    server.run("rm", *gemm(1, "sm_90a"), "--exact")
+    assert server.winners() == ["gfx942:xnack+", "sm90"]
+
+
+def test_a_bundle_withholds_a_failed_config_whatever_its_tuning_cost(server):
+    failed = {"config": '{"XBLOCK": 1, "time_taken_ms": 5}', "outcome": "failed"}
+    server.push_rows("b", [failed, {"config": '{"XBLOCK": 1, "time_taken_ms": 6}'}])
+    server.run("get", *gemm(1), status=1)
+    server.run("get", *gemm(1), "--bundle", "b", status=1)
+
+
 def test_deleting_an_entry_leaves_its_revocation(poisoned):
     poisoned.run("revoke", *gemm(2))
     poisoned.run("rm", *gemm(2))

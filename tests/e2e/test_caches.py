@@ -213,3 +213,11 @@ def check_real_files(server, tmp_path, corpus):
 
 if CORPUS:
     test_real_files = pytest.mark.parametrize("corpus", CORPUS)(check_real_files)
+
+
+@pytest.mark.parametrize("producer", ["inductor", "triton"])
+def test_results_that_have_no_place_in_a_cache_do_not_compete_for_one(server, tmp_path, producer):
+    devices = ("NVIDIA H100 80GB HBM3", "NVIDIA H200")
+    server.push_rows("b", [{"producer": producer, "device": d, "config": d} for d in devices])
+    done = server.run("pull", "--format", producer, "--out", tmp_path / "out", status=2)
+    assert "nothing to write" in done.stderr

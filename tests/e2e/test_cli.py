@@ -1,4 +1,5 @@
 import base64
+import json
 import os
 import pty
 import random
@@ -260,3 +261,28 @@ def test_help_has_examples(command):
     shown = subprocess.run([BIN / "tunebank", *command.split(), "--help"], capture_output=True)
     assert shown.returncode == 0
     assert f"tunebank {command}" in shown.stdout.decode().split("Examples:")[1]
+
+
+def test_a_pipe_or_a_link_is_not_replaced_by_a_file(server, tmp_path):
+    server.push_examples()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (link := tmp_path / "link").symlink_to(pipe)
+    for out in (pipe, link):
+        pull = ("pull", "example", "--format", "tunebundle", "--out", out)
+        assert "not a regular file" in server.run(*pull, status=2).stderr
+    assert (pipe.is_fifo(), link.is_symlink()) == (True, True)
+
+
+def test_a_folder_is_not_taken_for_a_bundle_file_by_its_name(server, tmp_path):
+    (tmp_path / "tunebundle").symlink_to(EXAMPLES / "bundle")
+    assert server.json("push", tmp_path / "tunebundle", "--bundle", "b")["added"] == 14
+
+
+def test_json_is_whole_when_a_stream_breaks_off(server, tmp_path):
+    (log := tmp_path / "log").write_text("a line that matches\n" * 3_000_000)
+    server.run("trace", "add", log)
+    search = server.spawn("trace", "grep", "matches", "--json", bufsize=0)
+    start = search.stdout.read(1)
+    server.process.kill()
+    *lines, last = json.loads(start + search.communicate()[0])
+    assert (search.returncode, len(lines) > 0, list(last)) == (3, True, ["error"])

@@ -57,7 +57,7 @@ def test_a_store_moves_there_and_back(server, postgres, tmp_path):
     assert "not empty" in tunebankd("copy", url, "--data", server.data, status=1)
     with two_servers(tmp_path, url) as (a, _):
         assert content_of(a) == before
-    tunebankd("copy", tmp_path / "back/data", "--storage", url, "--data", tmp_path / "scratch")
+    tunebankd("copy", tmp_path / "back/data", "--storage", url, "--data", tmp_path / "back/data")
     with Server(tmp_path / "back") as back:
         assert content_of(back) == before
 

@@ -101,14 +101,17 @@ def test_a_ci_recipe_publishes_only_what_is_not_slower(server, tmp_path, recipe)
     env = server.env | server.token("ci", "write", "--namespace", "main", "--namespace", "staging")
     env |= {"PATH": f"{BIN}:/usr/bin:/bin", "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
     env |= {"GITHUB_SHA": "abc", "CI_COMMIT_SHA": "abc"}
-    for number, (time_us, status) in enumerate([(10, 0), (20, 1), (20, 1), (8, 0)]):
+    main = {"TUNEBANK_NAMESPACE": "main"}
+    for number, (time_us, status) in enumerate([(10, 0), (20, 1), (20, 1), (8, 0), (9, 0)]):
         (job := tmp_path / str(number)).mkdir()
         row = {"kernel": "k", "signature": "M=1", "arch": "sm90", "config": "c", "time_us": time_us}
         (job / "tune.sh").write_text(f"mkdir $1; echo '{json.dumps(row)}' >$1/rows.jsonl")
         (job / "tune.sh").chmod(0o755)
         env |= {"GITHUB_RUN_ID": str(number), "CI_JOB_ID": str(number)}
         assert subprocess.run(["bash", "-ec", script], cwd=job, env=env).returncode == status
-    assert server.json("show", "nightly", env={"TUNEBANK_NAMESPACE": "main"})["version"] == 2
+        if time_us == 8:
+            server.run("revoke", "--kernel", "k", env=main)
+    assert server.json("show", "nightly", env=main)["version"] == 3
 
 
 def test_alerts_and_the_dashboard_use_metrics_that_exist(server):

@@ -135,6 +135,11 @@ def test_an_alias_can_be_named_once_its_stock_result_is_deleted(server):
     assert redis("GET", AUTOTUNE_KEY) == b'{"named": 1}'
 
 
+def test_stock_readers_are_not_given_a_config_that_would_crash_them(server):
+    client_of(server).put(GEMM, Measurement(b"no JSON"), alias=ALIAS)
+    assert Redis(server, server.connection["token"])("GET", AUTOTUNE_KEY) == "$-1"
+
+
 def test_of_64_clients_one_tunes_and_all_get_its_config(server):
     together, tuners = threading.Barrier(64), []
 

@@ -11,7 +11,7 @@ import time
 
 import pytest
 from faults import FULL, broken
-from harness import GEMM, ROOT, wait_until
+from harness import BIN, GEMM, ROOT, wait_until
 
 SPILLING_KERNEL = """
 extern "C" __global__ void __launch_bounds__(1024, 2) hoard(float* x, int n) {
@@ -236,6 +236,22 @@ def test_what_is_tuned_under_a_distorting_rule_does_not_win(server, tmp_path):
     assert "during.jsonl" in pushed["notes"][0]
     winners = {entry["kernel"]: bool(entry["winner"]) for entry in server.json("ls")}
     assert winners == {"before": True, "during": False, "after": True, "gemm": False}
+
+
+def test_a_push_from_within_a_distorted_run_does_not_win(server, tmp_path):
+    row = json.dumps({"kernel": "k", "signature": "M=1", "arch": "sm90", "config": "c"})
+    file = tmp_path / "rows.jsonl.gz"
+    script = f"sleep 0.1; echo '{row}' | gzip >{file}; {BIN}/tunebank push {file} --bundle b"
+    server.run("run", "--debug", "amd=3", "--", "sh", "-c", script)
+    server.run("push", file, "--bundle", "later")
+    assert server.winners() == [None]
+
+
+def test_a_distorted_run_switches_off_a_redis_cache_that_it_cannot_make_read_only(server):
+    env = server.json("env") | server.token("other", "write")
+    show = ("--", "printenv", "TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE")
+    assert server.run("run", "--debug", "amd=3", *show, env=env).stdout == "0\n"
+    assert server.run("run", "--debug", "amd=3", *show, env=server.json("env")).stdout == "1\n"
 
 
 def python_under(server, script, **variables):

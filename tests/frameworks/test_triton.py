@@ -41,6 +41,14 @@ def test_a_debug_rule_makes_triton_print_its_tuning(server, python, plugged):
     assert [each["finding_counts"] for each in server.json("trace", "ls")] == [{"rejected": 1}] * 2
 
 
+def test_a_result_that_only_tritons_own_cache_has_is_not_shared(server, plugged, tmp_path):
+    local = {"TRITON_CACHE_DIR": str(tmp_path / "local"), "TRITON_CACHE_AUTOTUNING": "1"}
+    first = plugged(KERNEL, **local, TUNEBANK_PLUGINS="0")
+    second = plugged(KERNEL, **local)
+    assert (second["benchmarks"], second["block"]) == (0, first["block"])
+    assert server.json("ls") == []
+
+
 def test_moving_a_kernel_hits_and_changing_it_misses(plugged):
     plugged(KERNEL, TRITON_CACHE_AUTOTUNING="1")
     assert plugged(KERNEL, "moved")["benchmarks"] == 0

@@ -42,6 +42,14 @@ std::string ExampleLog(const std::string& name) {
       .value();
 }
 
+TEST(LogParser, HipsLevelIsNotTakenFromAnOuterHead) {
+  EXPECT_EQ(
+      LastEvent(
+          "V0101 12:00:00.1 7 a.py:1] :3:hip.cpp:1 : 5 us: ShaderName : k")
+          .severity(),
+      v1::SEVERITY_INFO);
+}
+
 TEST(LogParser, ReadsEachLayoutOfHipsHead) {
   for (const auto& [stamp, pid] : std::vector<std::pair<std::string, int>>{
            {"1234567890 us: ", 0},

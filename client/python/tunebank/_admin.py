@@ -49,7 +49,10 @@ class Admin:
         shapes = [each.request_fields() for each in selectors]
         return int(self._call("EditWanted", "EditWantedResponse", add=shapes).added)
 
-    def forget_wanted(self, where: Filter) -> int:
+    def forget_wanted(self, where: Filter, *, many: bool = False) -> int:
+        """A filter that states nothing forgets everything, and so needs `many`."""
+        if where == Filter() and not many:
+            raise ValueError("the filter is empty")
         return int(self._call("EditWanted", "EditWantedResponse", forget=where.fields()).forgotten)
 
     def diff(

@@ -72,6 +72,7 @@ class Client:
         accept: Callable[[bytes], bool] = lambda config: True,
         known: Answer | None = None,
         prepare: Callable[[], None] = lambda: None,
+        was_measured: Callable[[], bool] = lambda: True,
         alias: Alias | None = None,
     ) -> bytes:
         """The config to use.
@@ -79,7 +80,8 @@ class Client:
         On a miss, one client in the fleet calls its `tune` and stores the result, while the others
         wait for it; all get the same config. A stored config that `accept` refuses is tuned anew
         and replaced. `known` is an answer that was looked up earlier. `prepare` is called
-        before the lease is asked for, and should wait for whatever `tune` would wait for.
+        before the lease is asked for, and should wait for whatever `tune` would wait for. If
+        `was_measured` says that `tune` only read some cache, its result is used but not stored.
         """
         answer = known or Answer()
         if known is None:
@@ -99,6 +101,9 @@ class Client:
             mode: Mode = "replace" if answer.hit else "keep"
             started = time.monotonic()
             own = tune()
+            if not was_measured():
+                self._job.note_used(selector, own.config, 0)
+                return own.config
             own = replace(own, tuning_seconds=own.tuning_seconds or time.monotonic() - started)
             return self.share(selector, own, accept=accept, alias=alias, mode=mode)
 

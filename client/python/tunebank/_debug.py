@@ -57,7 +57,10 @@ def _variables_of(switches: Iterable[str], at_start: bool) -> dict[str, str]:
             variable, after = setting["variable"], setting.get("after")
             before = variables.get(variable, os.environ.get(variable))
             added = setting["value"].replace("{}", value)
-            variables[variable] = f"{before}{after}{added}" if before and after else added
+            if not (before and after):
+                variables[variable] = added
+            elif f"{after}{added}{after}" not in f"{after}{before}{after}":
+                variables[variable] = f"{before}{after}{added}"
     return variables
 
 

@@ -112,9 +112,15 @@ def attach(module: ModuleType, client: Client) -> None:
         hint_override: object = None,
     ) -> dict[Any, float]:
         own: dict[Any, float] = {}
+        benchmarked = False
+
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            nonlocal benchmarked
+            benchmarked = True
+            return benchmark(*args, **kwargs)
 
         def locally() -> dict[Any, float]:
-            return original(cache, choices, op, inputs, benchmark, hint_override)
+            return original(cache, choices, op, inputs, benchmark and watched, hint_override)
 
         def tune() -> Measurement:
             own.update(guard.theirs(locally))
@@ -138,6 +144,7 @@ def attach(module: ModuleType, client: Client) -> None:
                         tune,
                         accept=lambda t: bool(_decode(t, choices)),
                         prepare=lambda: guard.theirs(_facts.drain_gpu),
+                        was_measured=lambda: benchmarked,
                     )
                 )
                 if timings := _decode(text, choices):

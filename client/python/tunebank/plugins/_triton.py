@@ -203,6 +203,7 @@ def attach(module: ModuleType, client: Client) -> None:
                     tune,
                     accept=offered.__contains__,
                     prepare=lambda: guard.theirs(_facts.drain_gpu),
+                    was_measured=lambda: benchmarked,
                 )
                 tuner.cache[key] = offered[chosen]
         if key not in tuner.cache:
