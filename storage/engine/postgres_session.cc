@@ -115,7 +115,11 @@ absl::StatusOr<std::unique_ptr<PostgresSession>> PostgresSession::Connect(
   RETURN_IF_ERROR(
       session
           ->Run({{"SELECT set_config('synchronous_commit', 'on', false) WHERE "
-                  "current_setting('synchronous_commit') IN ('off', 'local')"}})
+                  "current_setting('synchronous_commit') IN ('off', 'local')"},
+                 // The planner takes a batch of index probes for a large query,
+                 // and would spend 300 ms on compiling it.
+                 {"SELECT set_config(name, 'off', false) FROM pg_settings "
+                  "WHERE name = 'jit'"}})
           .status());
   return session;
 }

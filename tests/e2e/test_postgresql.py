@@ -72,6 +72,17 @@ def test_a_bad_database_is_refused_without_showing_its_password(postgres, tmp_pa
         assert "hush" not in tunebankd(*start, url, status=1)
 
 
+def test_no_query_waits_to_be_compiled(postgres, tmp_path):
+    database = postgres.new_database()
+    watch = ("session_preload_libraries = auto_explain", "auto_explain.log_min_duration = 0")
+    for setting in ("jit_above_cost = 0", *watch):
+        postgres.sql(f"ALTER DATABASE {database} SET {setting}")
+    with Server(tmp_path, storage=postgres.url(database)) as server:
+        Client(server.settings()).prefetch([], ["a" * 64])
+    plans = (postgres.folder / "log").read_text().split("Query Text: ")
+    assert ["JIT:" in plan for plan in plans if "LATERAL" in plan] == [False]
+
+
 def test_what_one_server_is_told_the_other_learns(pair):
     a, b = pair
     redis = Redis(b, b.connection["token"])
