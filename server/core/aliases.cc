@@ -13,17 +13,17 @@
 namespace tunebank {
 namespace {
 
-using Targets = google::protobuf::RepeatedPtrField<AliasRecord::Target>;
+using AliasTargets = google::protobuf::RepeatedPtrField<AliasRecord::Target>;
 
-Targets::const_iterator FindTarget(const Targets& targets,
-                                   const v1::Alias& alias) {
+AliasTargets::const_iterator FindTarget(const AliasTargets& targets,
+                                        const v1::Alias& alias) {
   return std::find_if(targets.begin(), targets.end(),
                       [&](const AliasRecord::Target& target) {
                         return target.tuning_hash() == alias.tuning_hash();
                       });
 }
 
-std::optional<AliasRecord::Target> TakeTarget(Targets& targets,
+std::optional<AliasRecord::Target> TakeTarget(AliasTargets& targets,
                                               const v1::Alias& alias) {
   const auto found = FindTarget(targets, alias);
   if (found == targets.cend()) return std::nullopt;
@@ -79,7 +79,7 @@ bool IsOverruled(const KeyRecord& unnamed) {
 
 // The named entry that `targets` give for an alias, if it exists.
 absl::StatusOr<std::optional<EntryRecord>> ReadNamedEntry(
-    const Reader& reader, const Caller& caller, const Targets& targets,
+    const Reader& reader, const Caller& caller, const AliasTargets& targets,
     const v1::Alias& alias) {
   std::optional<EntryRecord> named;
   const auto target = FindTarget(targets, alias);
@@ -187,7 +187,7 @@ class Aliases::Change : public Step {
 
   absl::Status Decide(const Reader& reader, Batch& batch) override {
     ASSIGN_OR_RETURN(AliasRecord record, record_.Read(reader));
-    Targets& targets = *record.mutable_targets();
+    AliasTargets& targets = *record.mutable_targets();
     ASSIGN_OR_RETURN(const auto named,
                      ReadNamedEntry(reader, caller_, targets, alias_));
     ASSIGN_OR_RETURN(

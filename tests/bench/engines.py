@@ -39,7 +39,7 @@ def lookup_request(selectors):
 
 
 def lookup_rate(server, pool, requests):
-    """Messages are made before the clock starts and read after it stops, or Python would be timed."""
+    """Messages are encoded and decoded off the clock, or Python would be what is timed."""
     token = [("authorization", "Bearer " + server.connection["token"])]
     replies = []
     with grpc.insecure_channel(
