@@ -50,8 +50,8 @@ class HotCache {
   // Calls `visit(index, value, epoch)` for each key, in no fixed order, with a
   // null value for a miss. It holds a lock, so `visit` must not use the cache.
   //
-  // Faster than Find for each: with no atomic operation between
-  // them, the keys' waits for memory overlap.
+  // Faster than Find for each: with no atomic operation between them, the keys'
+  // waits for memory overlap.
   template <typename Visitor>
   void FindEach(absl::Span<const absl::string_view> texts, Visitor visit) {
     absl::FixedArray<Group, 16> groups(shards_.size());
@@ -61,7 +61,7 @@ class HotCache {
       groups[shard].emplace_back(i, key);
       if (groups[shard].size() == kKeysPerLock) {
         shards_[shard].Visit(groups[shard], visit);
-        groups[shard].resize(0);
+        groups[shard].clear();
       }
     }
     for (size_t shard = 0; shard < groups.size(); ++shard) {
@@ -123,13 +123,12 @@ class HotCache {
 
   // Hashed once, for both the shard and its index.
   struct Key {
-    Key() = default;
     explicit Key(absl::string_view text)
         : text(text), hash(absl::HashOf(text)) {}
     bool operator==(const Key& other) const { return text == other.text; }
 
     absl::string_view text;
-    size_t hash = 0;
+    size_t hash;
   };
   struct KeyHash {
     size_t operator()(const Key& key) const { return key.hash; }

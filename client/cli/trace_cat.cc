@@ -153,7 +153,6 @@ class TracePrinter {
   Connection& connection_;
   const std::string id_;
   std::optional<uint64_t> tail_ = flags_.tail;  // For the first part only.
-
   std::string held_;  // All the text for JSON; else an unfinished line.
 };
 

@@ -83,17 +83,16 @@ SqlStatement KeysQuery(absl::Span<const std::string> prefixes, size_t limit) {
     starts.Add(prefix);
     ends.Add(HeadsEnd(prefix));
   }
-  return {
-      absl::StrCat(
-          "SELECT place, key FROM unnest($1::bytea[], $2::bytea[], "
-          "$3::bytea[]) "
-          "WITH ORDINALITY AS p (head, tail, past, place), LATERAL (SELECT "
-          "r.head || r.tail AS key "
-          "FROM tunebank_records r WHERE r.head >= p.head AND r.head < p.past "
-          "AND "
-          "(r.head > p.head OR r.tail > p.tail) ORDER BY r.head, r.tail LIMIT ",
-          limit, ") AS found ORDER BY place, key"),
-      {starts.heads.Encoded(), starts.tails.Encoded(), ends.Encoded()}};
+  return {absl::StrCat(
+              "SELECT place, key "
+              "FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]) "
+              "WITH ORDINALITY AS p (head, tail, past, place), "
+              "LATERAL (SELECT r.head || r.tail AS key FROM tunebank_records r "
+              "WHERE r.head >= p.head AND r.head < p.past "
+              "AND (r.head > p.head OR r.tail > p.tail) "
+              "ORDER BY r.head, r.tail LIMIT ",
+              limit, ") AS found ORDER BY place, key"),
+          {starts.heads.Encoded(), starts.tails.Encoded(), ends.Encoded()}};
 }
 
 int FirstPageRows(Space space) { return space == Space::kChunks ? 8 : 128; }
