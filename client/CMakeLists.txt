@@ -14,7 +14,8 @@ target_link_libraries(tunebank_formats
 add_program(tunebank
   cli/acts.cc cli/admin.cc cli/advice.cc cli/command.cc cli/debug.cc cli/diff.cc
   cli/distorted_runs.cc cli/json_output.cc cli/ls.cc cli/main.cc
-  cli/output_files.cc cli/pull.cc cli/push.cc cli/push_inputs.cc cli/put_get.cc
+  cli/output_files.cc cli/own_secrets.cc
+  cli/pull.cc cli/push.cc cli/push_inputs.cc cli/put_get.cc
   cli/remote.cc cli/run.cc cli/server_info.cc cli/shared_flags.cc cli/show.cc
   cli/subprocess.cc cli/terminal.cc cli/trace_add.cc cli/trace_browse.cc
   cli/trace_cat.cc cli/trace_rows.cc cli/trace_search.cc cli/trace_streamer.cc

@@ -31,7 +31,7 @@ enum class Test {
 struct SecretKind {
   // A Scanner expression that the line matches. It must be cheap.
   const char* cue;
-  // The secret is whichever group matched.
+  // The secret is whichever group matched, if one did.
   const char* pattern;
   Test test = Test::kNone;
 };
@@ -50,10 +50,10 @@ struct SecretKind {
 
 constexpr char kPasswordCue[] = R"((?i)passw|passphrase|secret|_pwd|_pass\b)";
 
-constexpr std::array<SecretKind, 14> kSecretKinds = {{
+constexpr std::array<SecretKind, 16> kSecretKinds = {{
     {"gh[pousr]_|github_pat_|gl(?:pat|rt|cbt|dt)-|hf_|xox[abeprs]-|npm_|pypi-|"
-     "nvapi-|dckr_pat_|tbr?_",
-     R"((?:gh[pousr]|hf|npm|tbr?)_([A-Za-z0-9]{30,})|)"
+     "nvapi-|dckr_pat_|tb[rp]?_",
+     R"((?:gh[pousr]|hf|npm|tb[rp]?)_([A-Za-z0-9]{30,})|)"
      R"((?:github_pat_|gl(?:pat|rt|cbt|dt)-|xox[abeprs]-|nvapi-|dckr_pat_)([\w.-]{20,})|pypi-(Ag[\w-]{40,}))"},
     {"sk-", R"(\bsk-((?:ant|proj|svcacct|or)-[\w-]{20,}|[A-Za-z0-9]{32,}))"},
     {R"(A[KS]IA|AIza|ya29\.)",
@@ -64,7 +64,7 @@ constexpr std::array<SecretKind, 14> kSecretKinds = {{
     {R"(hooks\.slack\.com)", R"(hooks\.slack\.com/services/([\w/]+))"},
     {R"((?i)bearer |authorization|"auth")",
      R"((?i:authorization|"auth)(?:)" TUNEBANK_ASSIGNED
-     R"(|["'], *)\\?b?["']?(?:[A-Za-z]{3,9} +)?([\w.~+/=*-]{8,})|Bearer ([\w.~+/=-]{20,}))"},
+     R"(|["'], *)\\?(?:b?["'])?(?:[A-Za-z]{3,9} +)?([\w.~+/=*-]{8,})|Bearer ([\w.~+/=-]{20,}))"},
     {kPasswordCue, TUNEBANK_PASSWORD TUNEBANK_ASSIGNED TUNEBANK_VALUE,
      Test::kNotAWord},
     // Values with spaces: YAML's, and those that `set -x` prints.
@@ -78,13 +78,24 @@ constexpr std::array<SecretKind, 14> kSecretKinds = {{
     {R"((?i)token|api[_-]?key|(?:access|account|private|auth)[_-]?key|credential|_pwd|_pass\b|wandb login)",
      "(?:" TUNEBANK_TOKEN TUNEBANK_ASSIGNED
      R"(|--[\w-]*)" TUNEBANK_TOKEN TUNEBANK_NEXT_WORD
-     R"(|wandb login (?:--\w+ )*)\\?b?["']?([\w.~+/=%-]{12,}))",
+     R"(|wandb login (?:--\w+ )*)\\?(?:b?["'])?([\w.~+/=%-]{12,}))",
+     Test::kLooksRandom},
+    // Only variables, and not those that name a cache's key or a public one.
+    {"_KEY|_PAT",
+     R"((?:CACHE|HASH|PUBLIC|PUB)_KEY|[A-Z0-9]_(?:KEY|PAT))" TUNEBANK_ASSIGNED
+     R"(\\?["']?([\w.~+/=%-]{12,}))",
      Test::kLooksRandom},
     {"[?&]sig=|Signature=",
      R"([?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,}))"},
     {"curl | login ",
      R"(curl (?:[^&|;]* )?(?:-[a-zA-Z]*u *|--user[ =]+)["']?[^\s:]+:([^\s"'\\]+)|)"
      R"((?:docker|podman|registry) login (?:[^&|;]* )?-p *["']?([^\s"'\\]+))",
+     Test::kNotAWord},
+    // Programs that take a password after a one-letter flag.
+    {"sshpass |mysql|mariadb|mongo|redis-cli |valkey-cli ",
+     R"((?:sshpass (?:-v )?-p *|(?:mysql|mariadb)[\w-]* (?:-[^&|;]* )?-p|)"
+     R"(mongo(?:sh|dump|restore)? (?:[^&|;]*? )??-p +|)"
+     R"((?:redis|valkey)-cli (?:[^&|;]*? )??(?:-a|--pass) +))" TUNEBANK_VALUE,
      Test::kNotAWord},
     {"PRIVATE KEY", "-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?(-----)",
      Test::kOpensKey},
@@ -113,27 +124,44 @@ struct SecretPatterns {
   std::deque<RE2> patterns;
 };
 
-bool Passes(Test test, absl::string_view value) {
-  if (value.find_first_not_of('*') == absl::string_view::npos) return false;
-  if (test == Test::kNotAWord) {
-    static const RE2 kWord(
-        R"((?i:none|null|true|false|str|\[masked\])[,;:)}]*|\$\{?[A-Z_]+\}?|=|--\w.*|[a-z_]*[._][a-z_.]+\(.*)",
-        kAnyBytes);
-    return !RE2::FullMatch(ToRe2(value), kWord);
-  }
-  if (test != Test::kLooksRandom) return true;
-  // Names in source code are short between their dots and underscores.
-  const auto is_random = [](absl::string_view part) {
+// Whether `value` is made of words, as names in source code and paths are. Of
+// random values of 20 characters, about one in ten million is.
+bool IsMadeOfWords(absl::string_view value) {
+  static const RE2 kWords(
+      R"([_-]*(?:(?:[a-z]+\d{0,2}|\d+)(?:[_-]+|$))+|_*(?:[A-Z]+\d{0,2}(?:_+|$))+|)"
+      R"((?:[A-Z][a-z]+)*(?:Token|Credential|Key)s?(?:[A-Z][a-z]+)*)",
+      kAnyBytes);
+  return RE2::FullMatch(ToRe2(value), kWords);
+}
+
+bool LooksRandom(absl::string_view value) {
+  static const RE2 kPath(R"(/.*[._~-].*|(?:/(?:[A-Z]?[a-z0-9]*|[A-Z]+))+)",
+                         kAnyBytes);
+  if (value.find_first_not_of("0123456789.e+-") == absl::string_view::npos ||
+      RE2::FullMatch(ToRe2(value), kPath))
+    return false;
+  // A dotted name may mix any cases, but each of its words is short.
+  const auto is_long = [](absl::string_view part) {
     return part.size() >= 24 ||
            (part.size() >= 12 &&
             std::any_of(part.begin(), part.end(), absl::ascii_isdigit));
   };
   const std::vector<absl::string_view> parts =
       absl::StrSplit(value, absl::ByAnyChar("._"));
-  const bool is_number =
-      value.find_first_not_of("0123456789.e+-") == absl::string_view::npos;
-  return !is_number && value.front() != '/' &&
-         std::any_of(parts.begin(), parts.end(), is_random);
+  return std::any_of(parts.begin(), parts.end(), is_long) ||
+         (value.size() >= 16 && !absl::StrContains(value, '.') &&
+          !IsMadeOfWords(value));
+}
+
+bool Passes(Test test, absl::string_view value) {
+  if (value.find_first_not_of('*') == absl::string_view::npos) return false;
+  if (test == Test::kNotAWord) {
+    static const RE2 kWord(
+        R"((?i:none|null|true|false|str|\[masked\])[,;:)}]*|\$\{?[A-Z_]+\}?|=|--[a-z][a-z_-]*(?:=.*)?|[a-z_]*[._][a-z_.]+\(.*)",
+        kAnyBytes);
+    return !RE2::FullMatch(ToRe2(value), kWord);
+  }
+  return test != Test::kLooksRandom || LooksRandom(value);
 }
 
 struct Secret {
@@ -150,11 +178,11 @@ void FindInLine(const RE2& pattern, Test test, absl::string_view line,
                      groups.data(), pattern.NumberOfCapturingGroups() + 1) &&
        groups[0].data() < limit;
        from = groups[0].end() - line.data()) {
-    const absl::string_view value = FromRe2(
-        *std::find_if(groups.begin() + 1, groups.end(),
-                      [](re2::StringPiece group) { return !group.empty(); }));
-    if (Passes(test, value))
-      secrets.push_back({value, test == Test::kOpensKey});
+    const auto* group =
+        std::find_if(groups.begin() + 1, groups.end(),
+                     [](re2::StringPiece each) { return !each.empty(); });
+    if (group != groups.end() && Passes(test, FromRe2(*group)))
+      secrets.push_back({FromRe2(*group), test == Test::kOpensKey});
   }
 }
 

@@ -215,15 +215,26 @@ const Offer* MatchWinners(absl::Span<const Offer> offers,
   return nullptr;
 }
 
+void AddRevokedConfigs(const Offer& offer, v1::Answer& answer) {
+  if (offer.revoked_configs == nullptr) return;
+  for (const std::string& config : *offer.revoked_configs)
+    answer.add_revoked_configs(config);
+}
+
 }  // namespace
 
 const Offer* Match(absl::Span<const Offer> offers, const Environment& wanted,
                    Fallback fallback, v1::Answer& answer) {
-  if (const Offer* hit = MatchWinners(offers, wanted, fallback, answer))
+  if (const Offer* hit = MatchWinners(offers, wanted, fallback, answer)) {
+    AddRevokedConfigs(*hit, answer);
     return hit;
+  }
   for (const Offer& offer : offers) {
-    if (offer.revoked && answer.match() == v1::MATCH_MISS &&
-        Comparer().Run(*offer.environment, wanted).IsCompatible()) {
+    if (!(offer.revoked || offer.revoked_configs != nullptr) ||
+        !Comparer().Run(*offer.environment, wanted).IsCompatible())
+      continue;
+    AddRevokedConfigs(offer, answer);
+    if (offer.revoked && answer.match() == v1::MATCH_MISS) {
       answer.set_reason(v1::REASON_REVOKED);
       answer.clear_differences();
       answer.add_differences(absl::StrCat(

@@ -25,6 +25,8 @@ struct Offer {
   // revoked there.
   absl::Span<const uint64_t> barred;
   bool revoked = false;  // It has none because of a revocation.
+  // For tuners to leave out. Null if there are none.
+  const std::vector<std::string>* revoked_configs = nullptr;
 };
 
 enum class Fallback { kRefuse, kAllow };

@@ -14,7 +14,8 @@ bool SameExplanation(const v1::Answer& a, const v1::Answer& b) {
   };
   return a.match() == b.match() && a.reason() == b.reason() &&
          same(a.unchecked(), b.unchecked()) &&
-         same(a.differences(), b.differences());
+         same(a.differences(), b.differences()) &&
+         same(a.revoked_configs(), b.revoked_configs());
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ add_library(tunebank_core
   core/bundle_reader.cc core/bundles.cc core/caller.cc core/catalog.cc
   core/claims.cc core/debug_rules.cc core/live_traces.cc
   core/demand.cc core/diff.cc core/entry_filter.cc core/explain.cc
+  core/graph_secrets.cc
   core/leases.cc core/lookup_tally.cc core/neighbours.cc core/pager.cc
   core/plan_deletion.cc core/plan_pin.cc core/plan_revocation.cc
   core/push.cc core/results.cc core/retention.cc core/revocation.cc

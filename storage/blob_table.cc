@@ -33,7 +33,12 @@ absl::StatusOr<std::shared_ptr<const BlobTable::Value>> BlobTable::Get(
   LastRead(key).store(absl::ToUnixMicros(absl::Now()),
                       std::memory_order_relaxed);
   return cache_.FindOrLoad(
-      key, [&] { return Read(*engine_.NewSnapshot(), key); },
+      key,
+      [&] {
+        absl::StatusOr<Value> value = Read(*engine_.NewSnapshot(), key);
+        if (value.ok() && value->has_value()) mask_(name, **value);
+        return value;
+      },
       [](const Value& value) { return value.has_value() ? value->size() : 0; });
 }
 
@@ -45,11 +50,11 @@ class BlobTable::Change : public Step {
         name_space_(name_space),
         key_(BlobKey(name_space, name)),
         deletes_(!value.has_value()) {
-    const absl::string_view bytes = value.value_or("");
+    std::string bytes(value.value_or(""));
+    table.mask_(name, bytes);
     record_.set_size_bytes(bytes.size());
     record_.set_unix_micros(absl::ToUnixMicros(absl::Now()));
-    if (bytes.size() <= kInlineBlobBytes)
-      record_.set_value(bytes.data(), bytes.size());
+    if (bytes.size() <= kInlineBlobBytes) record_.set_value(bytes);
     if (IsChunk(record_)) frame_ = Compress(bytes);
   }
   ~Change() override { table_.cache_.Invalidate(key_); }

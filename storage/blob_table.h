@@ -22,9 +22,13 @@ class BlobTable {
  public:
   using Value = std::optional<std::string>;
 
-  // `engine` must outlive the table.
-  BlobTable(Engine& engine, size_t cache_bytes)
-      : engine_(engine), cache_(cache_bytes, /*shards=*/16) {}
+  // Overwrites what no reader of a blob may see.
+  using Mask = void (*)(absl::string_view name, std::string& value);
+
+  // `engine` must outlive the table. Values are masked as they are written, and
+  // again as they are read, because a store may hold some that were not.
+  BlobTable(Engine& engine, size_t cache_bytes, Mask mask)
+      : engine_(engine), mask_(mask), cache_(cache_bytes, /*shards=*/16) {}
 
   absl::StatusOr<std::shared_ptr<const Value>> Get(absl::string_view name_space,
                                                    absl::string_view name);
@@ -57,6 +61,7 @@ class BlobTable {
   std::atomic<int64_t>& LastRead(absl::string_view key);
 
   Engine& engine_;
+  const Mask mask_;
   HotCache<Value> cache_;
   // When blobs were last read, by a hash that they may share. A restart forgets
   // it.

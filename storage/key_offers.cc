@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "proto/measurement.h"
 
 namespace tunebank {
 namespace {
@@ -35,6 +36,22 @@ const v1::Submission* UnpinnedWinnerOf(const EntryRecord& entry) {
                                                    : &entry.history(place - 1);
 }
 
+std::vector<std::string> RevokedConfigsOf(const EntryRecord& entry) {
+  if (entry.bans().empty() || entry.pin() != 0) return {};
+  absl::flat_hash_map<uint64_t, absl::string_view> in_history;
+  for (const v1::Submission& each : entry.history()) {
+    const std::string& config = each.measurement().config();
+    if (!each.revoked_by().empty()) in_history[ConfigHash(config)] = config;
+  }
+  std::vector<std::string> configs;
+  for (const EntryRecord::Ban& ban : entry.bans()) {
+    const absl::string_view config =
+        ban.config().empty() ? in_history[ban.hash()] : ban.config();
+    if (!config.empty()) configs.emplace_back(config);
+  }
+  return configs;
+}
+
 KeyOffers::KeyOffers(const KeyRecord& record) {
   size_t config_bytes = 0;
   size_t barred_count = 0;
@@ -56,6 +73,11 @@ KeyOffers::KeyOffers(const KeyRecord& record) {
     offer.environment = &environments_.emplace_back(
         SharedEnvironment(entry.environment(), bytes_));
     bytes_ += sizeof(Offer);
+    if (auto revoked = RevokedConfigsOf(entry); !revoked.empty()) {
+      for (const std::string& config : revoked) bytes_ += config.size();
+      offer.revoked_configs =
+          &revoked_configs_.emplace_front(std::move(revoked));
+    }
     if (const v1::Submission* winner = WinnerOf(entry)) {
       const size_t start = configs_.size();
       offer.config =

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <forward_list>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ namespace tunebank {
 // if there is none.
 const v1::Submission* WinnerOf(const EntryRecord& entry);
 const v1::Submission* UnpinnedWinnerOf(const EntryRecord& entry);
+
+// The configs that a tuner must leave out. There are none under a pin, which
+// settles the matter.
+std::vector<std::string> RevokedConfigsOf(const EntryRecord& entry);
 
 // What lookups need of a KeyRecord. Immutable.
 class KeyOffers {
@@ -36,6 +41,7 @@ class KeyOffers {
   absl::InlinedVector<Environment, 1> environments_;
   std::string configs_;
   std::vector<uint64_t> barred_;
+  std::forward_list<std::vector<std::string>> revoked_configs_;
   size_t bytes_ = 0;
 };
 

@@ -17,6 +17,9 @@ target_link_libraries(unit_tests PRIVATE
 target_compile_options(unit_tests PRIVATE -O0)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
 
+add_executable(client_driver e2e/client_driver.cc)
+target_link_libraries(client_driver PRIVATE tunebank_client)
+
 add_program(tunebank_bench
   bench/bench_server.cc bench/child_process.cc bench/cold_comparisons.cc
   bench/comparisons.cc bench/redis_comparisons.cc bench/redis_load.cc

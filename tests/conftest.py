@@ -12,6 +12,7 @@ from postgres import Postgres
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="keep each store in PostgreSQL")
+    parser.addoption("--gpu", action="store_true", help="run the differential jobs on a real GPU")
 
 
 @pytest.fixture(scope="session")

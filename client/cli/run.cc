@@ -73,13 +73,17 @@ void KeepStockFromStoring(Connection* connection, Variables& variables) {
     const absl::StatusOr<v1::Access> access =
         connection->Call(v1::GetAccessRequest());
     if (access.ok() && !access->read_token().empty()) {
-      const std::string read_only =
-          ":" + PercentEncode(access->read_token()) + "@";
-      absl::StrReplaceAll(
-          {{":" + PercentEncode(connection->endpoint().token) + "@",
-            read_only}},
-          &url->second);
-      if (absl::StrContains(url->second, read_only)) return;
+      const auto in_url = [](const std::string& password) {
+        return ":" + PercentEncode(password) + "@";
+      };
+      const std::string read_token = in_url(access->read_token());
+      const std::string read_password = in_url(access->redis_read_password());
+      absl::StrReplaceAll({{in_url(connection->endpoint().token), read_token},
+                           {in_url(access->redis_password()), read_password}},
+                          &url->second);
+      if (absl::StrContains(url->second, read_token) ||
+          absl::StrContains(url->second, read_password))
+        return;
     }
   }
   PrintNote("PyTorch's remote caches are off for this command");
@@ -203,8 +207,10 @@ CommandResult RunCommand(const RunFlags& flags) {
   header.set_keep_secrets(flags.keep_secrets);
   switches.resize(std::min(switches.size(), limits::kDebugSwitches));
   *header.mutable_switches() = {switches.begin(), switches.end()};
-  const auto streamer =
-      connection.ok() ? TraceStreamer::Start(*endpoint, header) : nullptr;
+  const OwnSecrets secrets(flags.keep_secrets ? Variables() : variables);
+  const auto streamer = connection.ok()
+                            ? TraceStreamer::Start(*endpoint, header, secrets)
+                            : nullptr;
   bool in_line = false;
   const auto capture = [&](absl::string_view text) {
     if (streamer == nullptr || text.empty()) return;

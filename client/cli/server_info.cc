@@ -83,9 +83,15 @@ struct EnvFlags : CommonFlags {
 
 // As redis-py reads it.
 std::string RedisUrl(const Connection& connection, const v1::Access& access,
-                     const std::string& token) {
+                     const std::string& password) {
+  // Inductor survives a lost connection, but crashes on a timeout. So the job
+  // waits for a stalled server, unless the plug-in sets its own deadlines.
+  constexpr char kNeverSeconds[] = "1000000";
   const Endpoint& endpoint = connection.endpoint();
-  UrlTarget options = {.parameters = {{"client_name", endpoint.job}}};
+  UrlTarget options = {.parameters = {{"client_name", endpoint.job},
+                                      {"socket_connect_timeout", kNeverSeconds},
+                                      {"socket_keepalive", "false"},
+                                      {"socket_timeout", kNeverSeconds}}};
   if (connection.uses_tls()) {
     const auto absolute = [](const std::string& path) {
       return path.empty() ? path : std::filesystem::absolute(path).string();
@@ -97,8 +103,7 @@ std::string RedisUrl(const Connection& connection, const v1::Access& access,
          {"ssl_keyfile", absolute(endpoint.tls_key)}});
   }
   return absl::StrCat(connection.uses_tls() ? "rediss://" : "redis://",
-                      PercentEncode(access.name_space()), ":",
-                      PercentEncode(token), "@",
+                      PercentEncode(access.name_space()), ":", password, "@",
                       connection.AddressOf(access.redis()).ToString(),
                       FormatUrlTarget(options));
 }
@@ -110,14 +115,17 @@ CommandResult RunEnv(const EnvFlags& flags) {
   const Endpoint& endpoint = connection->endpoint();
   const std::string token =
       flags.read_only ? access.read_token() : endpoint.token;
-  const Json variables = {
-      {"TUNEBANK_URL", endpoint.url},
-      {"TUNEBANK_TOKEN", token},
-      {"TUNEBANK_NAMESPACE", access.name_space()},
-      {"TORCHINDUCTOR_REDIS_URL", RedisUrl(*connection, access, token)},
-      {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE", "1"},
-      {"TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE", "1"},
-      {"TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE", "1"}};
+  // PyTorch copies this URL into its graphs and logs, so it holds no token.
+  const std::string redis_url = RedisUrl(
+      *connection, access,
+      flags.read_only ? access.redis_read_password() : access.redis_password());
+  const Json variables = {{"TUNEBANK_URL", endpoint.url},
+                          {"TUNEBANK_TOKEN", token},
+                          {"TUNEBANK_NAMESPACE", access.name_space()},
+                          {"TORCHINDUCTOR_REDIS_URL", redis_url},
+                          {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE", "1"},
+                          {"TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE", "1"},
+                          {"TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE", "1"}};
   if (flags.json) {
     PrintJson(variables);
     return Exit::kDone;

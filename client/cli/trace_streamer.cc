@@ -39,22 +39,27 @@ int OpenSpool() {
 }  // namespace
 
 std::shared_ptr<TraceStreamer> TraceStreamer::Start(
-    Endpoint endpoint, v1::AddTraceRequest::Header header) {
-  std::shared_ptr<TraceStreamer> streamer(
-      new TraceStreamer(std::move(endpoint), std::move(header)));
+    Endpoint endpoint, v1::AddTraceRequest::Header header, OwnSecrets secrets) {
+  std::shared_ptr<TraceStreamer> streamer(new TraceStreamer(
+      std::move(endpoint), std::move(header), std::move(secrets)));
   std::thread(&TraceStreamer::Work, streamer).detach();
   return streamer;
 }
 
 TraceStreamer::TraceStreamer(Endpoint endpoint,
-                             v1::AddTraceRequest::Header header)
+                             v1::AddTraceRequest::Header header,
+                             OwnSecrets secrets)
     : endpoint_(std::move(endpoint)),
       header_(std::move(header)),
+      secrets_(std::move(secrets)),
       spool_(OpenSpool()) {}
 
 void TraceStreamer::Append(absl::string_view bytes) {
   const absl::MutexLock lock(&mutex_);
-  if (done_) return;
+  if (!done_) Spool(secrets_in_log_.Mask(bytes));
+}
+
+void TraceStreamer::Spool(absl::string_view bytes) {
   if (pwrite(spool_, bytes.data(), bytes.size(),
              static_cast<off_t>(written_)) == std::ssize(bytes)) {
     written_ += bytes.size();
@@ -70,6 +75,7 @@ void TraceStreamer::Append(absl::string_view bytes) {
 absl::StatusOr<std::vector<v1::TraceInfo>> TraceStreamer::Finish(
     std::vector<std::string> files) {
   const absl::MutexLock lock(&mutex_);
+  Spool(secrets_in_log_.Finish());
   files_ = std::move(files);
   ended_ = true;
   last_progress_ = absl::Now();
@@ -127,10 +133,7 @@ absl::Status TraceStreamer::SendAll(std::vector<v1::TraceInfo>& traces) {
     header.set_name(TraceName(file));
     ASSIGN_OR_RETURN(traces.emplace_back(),
                      connection->AddTrace(header, [&](ByteSink send) {
-                       return ReadPieces(file, [&](absl::string_view piece) {
-                         NoteProgress();
-                         return send(piece);
-                       });
+                       return SendFile(file, send);
                      }));
   }
   return absl::OkStatus();
@@ -140,6 +143,15 @@ absl::Status TraceStreamer::SendLog(ByteSink send) {
   for (std::string piece; !(piece = NextPiece()).empty(); NoteProgress())
     RETURN_IF_ERROR(send(piece));
   return absl::OkStatus();
+}
+
+absl::Status TraceStreamer::SendFile(const std::string& file, ByteSink send) {
+  OwnSecrets secrets = secrets_;
+  RETURN_IF_ERROR(ReadPieces(file, [&](absl::string_view piece) {
+    NoteProgress();
+    return send(secrets.Mask(piece));
+  }));
+  return send(secrets.Finish());
 }
 
 std::string TraceStreamer::NextPiece() {

@@ -11,6 +11,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "client/cli/own_secrets.h"
 #include "client/cpp/endpoint.h"
 #include "tunebank/v1/service.pb.h"
 #include "util/files.h"
@@ -22,9 +23,11 @@ namespace tunebank {
 // stream breaks, a new trace takes over. Thread-safe.
 class TraceStreamer {
  public:
-  // The thread keeps the streamer alive, and may outlast Finish.
+  // The thread keeps the streamer alive, and may outlast Finish. `secrets` are
+  // masked in all that is sent.
   static std::shared_ptr<TraceStreamer> Start(
-      Endpoint endpoint, v1::AddTraceRequest::Header header);
+      Endpoint endpoint, v1::AddTraceRequest::Header header,
+      OwnSecrets secrets);
 
   void Append(absl::string_view bytes);
 
@@ -34,11 +37,14 @@ class TraceStreamer {
       std::vector<std::string> files);
 
  private:
-  TraceStreamer(Endpoint endpoint, v1::AddTraceRequest::Header header);
+  TraceStreamer(Endpoint endpoint, v1::AddTraceRequest::Header header,
+                OwnSecrets secrets);
 
+  void Spool(absl::string_view bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Work();
   absl::Status SendAll(std::vector<v1::TraceInfo>& traces);
   absl::Status SendLog(ByteSink send);
+  absl::Status SendFile(const std::string& file, ByteSink send);
   // Waits for the next piece. Empty at the log's end.
   std::string NextPiece();
   // Prepares to send again what the server may have missed.
@@ -49,9 +55,11 @@ class TraceStreamer {
 
   const Endpoint endpoint_;
   const v1::AddTraceRequest::Header header_;
+  const OwnSecrets secrets_;
   const int spool_;
 
   absl::Mutex mutex_;
+  OwnSecrets secrets_in_log_ ABSL_GUARDED_BY(mutex_) = secrets_;
   // Offsets in the log, in rising order.
   uint64_t discarded_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t sent_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -1,5 +1,5 @@
 add_library(tunebank_client
-  bundle.cc bundle_file.cc channel.cc client.cc connection.cc
+  breaker.cc bundle.cc bundle_file.cc channel.cc client.cc connection.cc
   endpoint.cc lease.cc)
 add_library(tunebank::client ALIAS tunebank_client)
 target_link_libraries(tunebank_client

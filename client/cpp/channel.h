@@ -39,12 +39,13 @@ class Connection::Channel {
   absl::StatusOr<Response> Unary(
       grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                    Response*),
-      const Request& request) {
+      const Request& request, const std::stop_token& stop = {}) {
     const absl::Time deadline = absl::Now() + timeouts_.call;
     Response response;
     RETURN_IF_ERROR(OnSomeServer([&](Stub& stub, bool& /*begun*/) {
       grpc::ClientContext context;
       Prepare(context, deadline);
+      const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
       return FromGrpc((stub.*method)(&context, request, &response));
     }));
     return response;

@@ -1,6 +1,7 @@
 #ifndef TUNEBANK_CLIENT_CPP_CLIENT_H_
 #define TUNEBANK_CLIENT_CPP_CLIENT_H_
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
+#include "client/cpp/breaker.h"
 #include "client/cpp/bundle.h"
 #include "client/cpp/connection.h"
 #include "client/cpp/endpoint.h"
@@ -28,8 +30,8 @@ namespace tunebank {
 //
 // A hit, a miss and an error are three results, and after the last two a
 // compiler tunes for itself. No call outlasts its timeout. When the server
-// fails one, the client warns, once in its life, and fails calls at once for a
-// pause; then it lets one call try again.
+// fails one, the client warns, once in its life, and fails calls at once until
+// a background thread finds that the server answers again.
 class Client {
  public:
   struct Options {
@@ -37,7 +39,8 @@ class Client {
     std::optional<Endpoint> endpoint;
     absl::Duration timeout = absl::Seconds(1);
     absl::Duration fetch_timeout = absl::Seconds(5);
-    // Doubles with each failure in a row, up to 16 times this.
+    // How long a server is left alone that answers probes but keeps failing
+    // real calls. Doubles with each further failure, up to 16 times this.
     absl::Duration pause = absl::Seconds(30);
     // How long GetOrTune waits for another client's tuning.
     absl::Duration patience = absl::Minutes(2);
@@ -52,7 +55,8 @@ class Client {
 
   // The config to use. On a miss, one client in the fleet calls its `tune` and
   // stores the result, while the others wait for it; all get the same config.
-  // If the server fails, `tune` is called, so there is no error.
+  // If the server fails, and is not back within two timeouts, `tune` is called,
+  // so there is no error.
   std::string GetOrTune(const Selector& selector,
                         absl::FunctionRef<v1::Measurement()> tune);
 
@@ -78,25 +82,31 @@ class Client {
   absl::StatusOr<Bundle> FetchBundle(absl::string_view ref);
 
  private:
+  // Whether a call that meets a new outage waits a little, and is made again.
+  enum class OnOutage { kFail, kRetry };
+
   template <typename Result>
-  absl::StatusOr<Result> Guarded(
-      absl::FunctionRef<absl::StatusOr<Result>(Connection&)> call);
-  absl::StatusOr<std::shared_ptr<Connection>> Connect()
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Pause(const absl::Status& failure) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void WarnOnce(const absl::Status& failure) ABSL_LOCKS_EXCLUDED(mutex_);
+  using Call = absl::FunctionRef<absl::StatusOr<Result>(Connection&)>;
+  template <typename Result>
+  absl::StatusOr<Result> Guarded(const std::string& kind, Call<Result> call,
+                                 OnOutage on_outage = OnOutage::kFail);
+  absl::StatusOr<Answers> Lookup(absl::Span<const Selector> selectors,
+                                 OnOutage on_outage);
+  absl::StatusOr<v1::PutResponse> Put(const Selector& selector,
+                                      v1::Measurement measurement,
+                                      v1::Mode mode, OnOutage on_outage);
+  absl::StatusOr<std::shared_ptr<Connection>> Connect();
+  bool Probe(bool is_first, const std::stop_token& stop);
+  void WarnOnce(const absl::Status& failure);
 
   const Options options_;
   // A debug switch that keeps this process's results from winning, or empty.
   const std::string distortion_;
+  std::atomic<bool> warned_ = false;
   absl::Mutex mutex_;
-  // Null before the first call, and after a failure.
+  // Null until it is needed.
   std::shared_ptr<Connection> connection_ ABSL_GUARDED_BY(mutex_);
-  // Not OK from a failure until the next success.
-  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
-  absl::Time paused_until_ ABSL_GUARDED_BY(mutex_);
-  absl::Duration next_pause_ ABSL_GUARDED_BY(mutex_);
-  bool warned_ ABSL_GUARDED_BY(mutex_) = false;
+  Breaker breaker_;  // Last, because its thread uses the rest.
 };
 
 }  // namespace tunebank

@@ -49,6 +49,11 @@ absl::StatusOr<Answers> Connection::Lookup(absl::Span<const Selector> selectors,
   return Answers::Create(std::move(response), selectors.size());
 }
 
+absl::Status Connection::Ping(const std::stop_token& stop) {
+  return channel_->Unary(&Stub::LookupPacked, v1::PackedLookupRequest(), stop)
+      .status();
+}
+
 absl::StatusOr<v1::PutResponse> Connection::Call(
     const v1::PutRequest& request) {
   return channel_->Unary(&Stub::Put, request);

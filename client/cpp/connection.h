@@ -2,6 +2,7 @@
 #define TUNEBANK_CLIENT_CPP_CONNECTION_H_
 
 #include <memory>
+#include <stop_token>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -84,6 +85,9 @@ class Connection {
   absl::StatusOr<v1::TokenList> Call(const v1::ListTokensRequest& request);
   absl::StatusOr<v1::Token> Call(const v1::RevokeTokenRequest& request);
   absl::StatusOr<v1::CheckReport> Call(const v1::CheckStoreRequest& request);
+
+  // An empty lookup, which `stop` cancels.
+  absl::Status Ping(const std::stop_token& stop);
 
   // An upload sends what `produce` gives its sink, and commits only if
   // `produce` returns OK. The sink fails with Aborted once the server has

@@ -162,7 +162,12 @@ absl::Status Aliases::FindUnnamed(
         v1::LookupResponse::Unnamed unnamed;
         *unnamed.mutable_alias() = std::move(wanted[i].first);
         unnamed.set_config(ResultOf(stored, *wanted[i].second).config());
-        if (!unnamed.config().empty()) visit(unnamed);
+        if (const EntryRecord* entry = EntryOf(stored, *wanted[i].second)) {
+          for (std::string& config : RevokedConfigsOf(*entry))
+            unnamed.add_revoked_configs(std::move(config));
+        }
+        if (!unnamed.config().empty() || !unnamed.revoked_configs().empty())
+          visit(unnamed);
       });
 }
 

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -19,8 +20,10 @@
 namespace tunebank {
 namespace {
 
-// A token is "tb_", or "tbr_" for its reading form, then its id and its secret
-// in hexadecimal.
+// A token is a prefix, then its id and its secret in hexadecimal. The prefix is
+// "tb_", or one of these for those that are derived from another.
+constexpr char kReadTokenPrefix[] = "tbr_";
+constexpr char kRedisPasswordPrefix[] = "tbp_";
 constexpr size_t kTokenIdBytes = 4;
 constexpr size_t kTokenSecretBytes = 24;
 constexpr char kAnonymous[] = "anonymous";
@@ -45,6 +48,10 @@ absl::string_view IdOfToken(absl::string_view token) {
   return digits.size() == 2 * (kTokenIdBytes + kTokenSecretBytes)
              ? digits.substr(0, 2 * kTokenIdBytes)
              : "";
+}
+
+absl::Status WrongToken() {
+  return absl::UnauthenticatedError("the token is wrong, or has been revoked");
 }
 
 }  // namespace
@@ -105,18 +112,48 @@ absl::StatusOr<Caller> Gatekeeper::Admit(absl::string_view authorization,
 absl::StatusOr<Caller> Gatekeeper::AdmitToken(
     absl::string_view token, absl::string_view name_space) const {
   if (token.empty()) {
-    if (anonymous_ != nullptr) return LetIn(anonymous_, false, name_space);
+    if (anonymous_ != nullptr)
+      return LetIn(anonymous_, v1::ROLE_ADMIN, name_space);
     return absl::UnauthenticatedError("no token was sent; set TUNEBANK_TOKEN");
   }
-  if (EqualInConstantTime(token, key_)) return LetIn(own_, false, name_space);
-  const bool only_reads = absl::StartsWith(token, "tbr_");
-  std::shared_ptr<const Grant> grant = Find(IdOfToken(token));
-  if (grant == nullptr ||
-      !(only_reads ? EqualInConstantTime(token, ReadTokenOf(*grant))
-                   : EqualInConstantTime(HashOfSecret(token), grant->hash)))
-    return absl::UnauthenticatedError(
-        "the token is wrong, or has been revoked");
-  return LetIn(std::move(grant), only_reads, name_space);
+  if (EqualInConstantTime(token, key_))
+    return LetIn(own_, v1::ROLE_ADMIN, name_space);
+  const std::shared_ptr<const Grant> grant = Find(IdOfToken(token));
+  if (grant == nullptr) return WrongToken();
+  if (absl::StartsWith(token, kReadTokenPrefix)) {
+    return EqualInConstantTime(token, ReadTokenOf(*grant))
+               ? LetIn(grant, v1::ROLE_READ, name_space)
+               : WrongToken();
+  }
+  return EqualInConstantTime(HashOfSecret(token), grant->hash)
+             ? LetIn(grant, v1::ROLE_ADMIN, name_space)
+             : WrongToken();
+}
+
+absl::StatusOr<Caller> Gatekeeper::AdmitToRedis(
+    absl::string_view password, absl::string_view name_space) const {
+  const std::shared_ptr<const Grant> grant =
+      absl::StartsWith(password, kRedisPasswordPrefix)
+          ? Find(IdOfToken(password))
+          : nullptr;
+  for (const v1::Role role : {v1::ROLE_WRITE, v1::ROLE_READ}) {
+    if (grant == nullptr ||
+        !EqualInConstantTime(password,
+                             RedisPasswordOf(*grant, name_space, role)))
+      continue;
+    ASSIGN_OR_RETURN(Caller caller, LetIn(grant, role, name_space));
+    caller.has_one_namespace = true;
+    return caller;
+  }
+  return AdmitToken(password, name_space);
+}
+
+std::string Gatekeeper::RedisPasswordOf(const Caller& caller,
+                                        v1::Role most) const {
+  return caller.grant == anonymous_
+             ? ""
+             : RedisPasswordOf(*caller.grant, caller.name_space,
+                               std::min(caller.role, most));
 }
 
 std::string Gatekeeper::ReadTokenOf(const Caller& caller) const {
@@ -129,8 +166,9 @@ std::string Gatekeeper::IssuePass(Pass kind, const Caller& caller,
                                   absl::Time now) const {
   const std::string claims =
       absl::StrCat(absl::ToUnixSeconds(now + LifetimeOf(kind)), ".",
-                   caller.only_reads ? 1 : 0, ".", caller.grant->token.id(),
-                   ".", absl::WebSafeBase64Escape(caller.name_space));
+                   caller.highest_role == v1::ROLE_READ ? 1 : 0, ".",
+                   caller.grant->token.id(), ".",
+                   absl::WebSafeBase64Escape(caller.name_space));
   return absl::StrCat(claims, ".", Sign(kind, claims));
 }
 
@@ -149,7 +187,8 @@ absl::StatusOr<Caller> Gatekeeper::AdmitPass(Pass kind, absl::string_view pass,
   std::shared_ptr<const Grant> grant = Find(parts[2]);
   if (grant == nullptr || now >= absl::FromUnixSeconds(expiry))
     return absl::UnauthenticatedError("your sign-in has expired");
-  return LetIn(std::move(grant), parts[1] == "1", name_space);
+  return LetIn(std::move(grant),
+               parts[1] == "1" ? v1::ROLE_READ : v1::ROLE_ADMIN, name_space);
 }
 
 std::string Gatekeeper::FormSealOf(absl::string_view session) const {
@@ -170,9 +209,9 @@ std::shared_ptr<const Grant> Gatekeeper::Find(absl::string_view id) const {
 }
 
 absl::StatusOr<Caller> Gatekeeper::LetIn(std::shared_ptr<const Grant> grant,
-                                         bool only_reads,
+                                         v1::Role most,
                                          absl::string_view name_space) const {
-  Caller caller = {.only_reads = only_reads,
+  Caller caller = {.highest_role = most,
                    .grant = std::move(grant),
                    .store_is_full = &store_is_full_};
   RETURN_IF_ERROR(caller.Check(v1::ROLE_NONE));
@@ -182,10 +221,25 @@ absl::StatusOr<Caller> Gatekeeper::LetIn(std::shared_ptr<const Grant> grant,
 }
 
 std::string Gatekeeper::ReadTokenOf(const Grant& grant) const {
+  return Derive(kReadTokenPrefix, "read token", grant);
+}
+
+std::string Gatekeeper::RedisPasswordOf(const Grant& grant,
+                                        absl::string_view name_space,
+                                        v1::Role role) const {
+  return Derive(kRedisPasswordPrefix,
+                absl::StrCat("Redis password ", static_cast<int>(role), " ",
+                             name_space.size(), " ", name_space),
+                grant);
+}
+
+std::string Gatekeeper::Derive(absl::string_view prefix,
+                               absl::string_view purpose,
+                               const Grant& grant) const {
   return absl::StrCat(
-      "tbr_", grant.token.id(),
-      absl::BytesToHexString(Mac(absl::StrCat("read token", grant.hash))
-                                 .substr(0, kTokenSecretBytes)));
+      prefix, grant.token.id(),
+      absl::BytesToHexString(
+          Mac(absl::StrCat(purpose, grant.hash)).substr(0, kTokenSecretBytes)));
 }
 
 std::string Gatekeeper::Sign(Pass kind, absl::string_view claims) const {

@@ -55,6 +55,15 @@ class Gatekeeper {
   absl::StatusOr<Caller> AdmitToken(absl::string_view token,
                                     absl::string_view name_space) const;
 
+  // The same, for the Redis endpoint, which takes Redis passwords too.
+  absl::StatusOr<Caller> AdmitToRedis(absl::string_view password,
+                                      absl::string_view name_space) const;
+
+  // A password for the Redis endpoint alone, in the caller's namespace alone.
+  // It has the caller's role up to `most`, which is read or write, and ends
+  // with the caller's token. Empty for an anonymous caller.
+  std::string RedisPasswordOf(const Caller& caller, v1::Role most) const;
+
   // A token that reads what the caller's does, and ends with it.
   std::string ReadTokenOf(const Caller& caller) const;
 
@@ -70,9 +79,14 @@ class Gatekeeper {
  private:
   std::shared_ptr<const Grant> Find(absl::string_view id) const;
   absl::StatusOr<Caller> LetIn(std::shared_ptr<const Grant> grant,
-                               bool only_reads,
+                               v1::Role most,
                                absl::string_view name_space) const;
   std::string ReadTokenOf(const Grant& grant) const;
+  std::string RedisPasswordOf(const Grant& grant, absl::string_view name_space,
+                              v1::Role role) const;
+  // A token of `prefix` that only this server can make for that `purpose`.
+  std::string Derive(absl::string_view prefix, absl::string_view purpose,
+                     const Grant& grant) const;
   std::string Sign(Pass kind, absl::string_view claims) const;
   std::string Mac(absl::string_view message) const;
 

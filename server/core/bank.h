@@ -13,6 +13,7 @@
 #include "server/core/bundles.h"
 #include "server/core/catalog.h"
 #include "server/core/debug_rules.h"
+#include "server/core/graph_secrets.h"
 #include "server/core/leases.h"
 #include "server/core/results.h"
 #include "server/core/retention.h"
@@ -40,7 +41,7 @@ struct Bank {
         entries(*engine, cache_bytes / 16 * 5),
         aliases(*engine, entries, cache_bytes / 16),
         results(*engine, entries, aliases, usage),
-        blobs(*engine, cache_bytes / 8),
+        blobs(*engine, cache_bytes / 8, MaskSecretsInGraph),
         stock(*engine, aliases, blobs, usage, cache_bytes / 4),
         debug_rules(*engine),
         claims(Claims::For(*engine)),

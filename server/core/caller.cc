@@ -49,7 +49,8 @@ absl::Status Caller::CheckMayStore() const {
 
 absl::Status Caller::CheckEverywhere(v1::Role needed) const {
   RETURN_IF_ERROR(Check(needed));
-  return grant == nullptr || ScopeCovers(grant->token.namespaces(), "*")
+  return grant == nullptr || (!has_one_namespace &&
+                              ScopeCovers(grant->token.namespaces(), "*"))
              ? absl::OkStatus()
              : absl::PermissionDeniedError(
                    "that takes a token for every namespace");
@@ -69,7 +70,7 @@ absl::Status Caller::Enter(absl::string_view name) {
     return absl::PermissionDeniedError("the token is not for the namespace " +
                                        Quoted(name));
   name_space = std::string(name);
-  role = is_own && !only_reads ? token.role() : v1::ROLE_READ;
+  role = is_own ? std::min(token.role(), highest_role) : v1::ROLE_READ;
   return absl::OkStatus();
 }
 

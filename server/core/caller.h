@@ -49,7 +49,9 @@ struct Caller {
   std::string name_space;
   v1::Role role = v1::ROLE_NONE;
   std::string job;  // As the client names it, for statistics. May be empty.
-  bool only_reads = false;  // Whatever the token allows.
+  // A derived credential allows less than its token does.
+  v1::Role highest_role = v1::ROLE_ADMIN;
+  bool has_one_namespace = false;
   // Both are null when the server acts by itself.
   std::shared_ptr<const Grant> grant;
   const std::atomic<bool>* store_is_full = nullptr;

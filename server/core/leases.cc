@@ -3,7 +3,7 @@
 #include "proto/limits.h"
 #include "proto/match.h"
 #include "proto/selector.h"
-#include "storage/entry_table.h"
+#include "server/core/results.h"
 #include "storage/records.h"
 #include "util/errors.h"
 #include "util/hash.h"
@@ -32,7 +32,8 @@ absl::StatusOr<v1::LeaseResponse> Leases::Handle(
 
   // One who cannot store a result must not make others wait for it.
   const bool may_hold = caller.CheckMayStore().ok();
-  ASSIGN_OR_RETURN(*response.mutable_answer(), AnswerNow(caller, selector));
+  ASSIGN_OR_RETURN(*response.mutable_answer(),
+                   ReadAnswer(reader_, caller, selector, Fallback::kRefuse));
   if (IsHit(response.answer())) return response;
   bool granted = false;
   if (may_hold) {
@@ -43,7 +44,8 @@ absl::StatusOr<v1::LeaseResponse> Leases::Handle(
   }
   if (!granted) return response;
   // Again, so that a result stored just before a release is seen.
-  ASSIGN_OR_RETURN(*response.mutable_answer(), AnswerNow(caller, selector));
+  ASSIGN_OR_RETURN(*response.mutable_answer(),
+                   ReadAnswer(reader_, caller, selector, Fallback::kRefuse));
   if (IsHit(response.answer())) {
     if (may_hold) RETURN_IF_ERROR(claims_.Release(entry, request.holder()));
   } else {
@@ -62,15 +64,6 @@ absl::StatusOr<v1::LeaseResponse> Leases::Handle(
       response.mutable_switches()->MergeFrom(rule.switches());
   }
   return response;
-}
-
-absl::StatusOr<v1::Answer> Leases::AnswerNow(const Caller& caller,
-                                             const Selector& selector) const {
-  ASSIGN_OR_RETURN(
-      const KeyRecord record,
-      EntryTable::Read(reader_, caller.name_space, selector.key()));
-  return AnswerFrom(KeyOffers(record).offers(), selector.environment(),
-                    Fallback::kRefuse);
 }
 
 }  // namespace tunebank

@@ -24,10 +24,7 @@ class Leases {
                                            absl::Time now);
 
  private:
-  // Past the cache, which may not know what another server has stored.
-  absl::StatusOr<v1::Answer> AnswerNow(const Caller& caller,
-                                       const Selector& selector) const;
-
+  // Read past the cache, which may not know what another server has stored.
   const Reader& reader_;
   Claims& claims_;
   const DebugRules& rules_;

@@ -31,6 +31,10 @@ absl::Status AnswersTooLarge() {
                   FormatBytes(limits::kMessageBytes), "; ask for fewer keys");
 }
 
+Fallback FallbackOf(const auto& request) {
+  return request.allow_fallback() ? Fallback::kAllow : Fallback::kRefuse;
+}
+
 // A request's keys, and the environment that each is wanted for.
 struct WantedKeys {
   absl::Status Add(const v1::PackedLookupRequest::Query& query) {
@@ -62,7 +66,48 @@ struct WantedKeys {
   size_t environment_bytes = 0;
 };
 
+// Gives each hit its winner's candidates, and counts their size in `bytes`.
+absl::Status AddCandidates(const Reader& reader, const Caller& caller,
+                           const v1::LookupRequest& request,
+                           v1::LookupResponse& response, size_t& bytes) {
+  auto next = response.mutable_answers()->begin();
+  for (const v1::LookupRequest::Query& query : request.queries()) {
+    for (const v1::Key& key : query.keys()) {
+      v1::Answer& answer = *next++;
+      if (!IsHit(answer)) continue;
+      ASSIGN_OR_RETURN(
+          const Selector selector,
+          Selector::Create(KeyParts::Of(key), query.environment()));
+      ASSIGN_OR_RETURN(
+          answer, ReadAnswer(reader, caller, selector, FallbackOf(request)));
+      bytes += answer.ByteSizeLong();
+      if (bytes > limits::kMessageBytes) return AnswersTooLarge();
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+absl::StatusOr<v1::Answer> ReadAnswer(const Reader& reader,
+                                      const Caller& caller,
+                                      const Selector& selector,
+                                      Fallback fallback) {
+  ASSIGN_OR_RETURN(const KeyRecord record,
+                   EntryTable::Read(reader, caller.name_space, selector.key()));
+  const KeyOffers offers(record);
+  v1::Answer answer;
+  if (const Offer* hit =
+          Match(offers.offers(), selector.environment(), fallback, answer)) {
+    const auto place = static_cast<int>(hit - offers.offers().data());
+    const v1::Measurement& winner =
+        WinnerOf(record.entries(place))->measurement();
+    answer.set_config(winner.config());
+    answer.set_time_us(winner.time_us());
+    *answer.mutable_candidates() = winner.candidates();
+  }
+  return answer;
+}
 
 absl::StatusOr<v1::PackedLookupResponse> Results::Lookup(
     const Caller& caller, const v1::PackedLookupRequest& request) {
@@ -72,8 +117,7 @@ absl::StatusOr<v1::PackedLookupResponse> Results::Lookup(
       return At(absl::StrCat("key ", wanted.keys.size() + 1), status);
     }
   }
-  const Fallback fallback =
-      request.allow_fallback() ? Fallback::kAllow : Fallback::kRefuse;
+  const Fallback fallback = FallbackOf(request);
   AnswerPacker packer(wanted.keys.size());
   absl::FixedArray<LookupOutcome> outcomes(wanted.keys.size());
   RETURN_IF_ERROR(entries_.FindWinners(
@@ -99,6 +143,8 @@ absl::StatusOr<v1::LookupResponse> Results::Lookup(
   v1::LookupResponse response;
   for (size_t i = 0; i < count; ++i)
     *response.add_answers() = answers.Unpack(i);
+  if (request.with_candidates())
+    RETURN_IF_ERROR(AddCandidates(engine_, caller, request, response, bytes));
 
   if (request.file_hashes_size() > limits::kKeysPerLookup) return TooManyKeys();
   // Each once, or a short request could make any amount of work.

@@ -12,6 +12,13 @@
 
 namespace tunebank {
 
+// The answer from the storage itself, past the caches. A hit has its winner's
+// candidates.
+absl::StatusOr<v1::Answer> ReadAnswer(const Reader& reader,
+                                      const Caller& caller,
+                                      const Selector& selector,
+                                      Fallback fallback);
+
 // Looks up and stores single results. Thread-safe. service.proto documents the
 // requests and their errors.
 class Results {

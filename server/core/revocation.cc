@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
+#include <map>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -111,25 +111,26 @@ bool Withdraw(uint64_t act, const Withdrawal& withdrawal, EntryRecord& entry) {
   }
 
   const v1::Submission* winner = WinnerOf(entry);
-  std::set<uint64_t> hashes;
+  std::map<uint64_t, absl::string_view> bans;  // With the config, if it is one.
   for (const v1::Measurement* each : withdrawn) {
     if (winner != nullptr &&
         Fingerprint(*each) == Fingerprint(winner->measurement()))
       continue;
-    hashes.insert(Fingerprint(*each));
+    bans[Fingerprint(*each)] = "";
     const auto has_its_config = [&](const v1::Measurement& other) {
       return ConfigHash(other.config()) == ConfigHash(each->config());
     };
     if (withdrawal.scope == BanScope::kConfigs &&
         each->outcome() == v1::OUTCOME_OK &&
         !AnyStanding(entry, has_its_config)) {
-      hashes.insert(ConfigHash(each->config()));
+      bans[ConfigHash(each->config())] = each->config();
     }
   }
-  for (const uint64_t hash : hashes) {
+  for (const auto& [hash, config] : bans) {
     EntryRecord::Ban& ban = *entry.add_bans();
     ban.set_act(act);
     ban.set_hash(hash);
+    ban.set_config(config.data(), config.size());
   }
   return changed || !withdrawn.empty();
 }

@@ -21,8 +21,8 @@ absl::Status CheckInductorConfig(absl::string_view config);
 
 // The key-value store that unmodified PyTorch expects. Inductor's autotune
 // results become entries, and all else is a blob. Values come back byte for
-// byte. Thread-safe. InvalidArgument for a key past its limit; PermissionDenied
-// for a write by a reader.
+// byte, but for the secrets in a graph. Thread-safe. InvalidArgument for a key
+// past its limit; PermissionDenied for a write by a reader.
 class StockCache {
  public:
   static constexpr size_t kAutotuneKeyBytes = 137;

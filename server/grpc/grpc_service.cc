@@ -154,6 +154,10 @@ void AddAccessMethods(Bank& bank, const OtherDoors& doors, MethodTable& table) {
         v1::Access access;
         *access.mutable_redis() = ToProto(doors.redis);
         access.set_read_token(bank.gatekeeper.ReadTokenOf(caller));
+        access.set_redis_password(
+            bank.gatekeeper.RedisPasswordOf(caller, v1::ROLE_WRITE));
+        access.set_redis_read_password(
+            bank.gatekeeper.RedisPasswordOf(caller, v1::ROLE_READ));
         access.set_name_space(caller.name_space);
         return absl::StatusOr<v1::Access>(access);
       });

@@ -252,7 +252,7 @@ void RedisSession::AnswerSet(const absl::Status& status) {
 }
 
 bool RedisSession::SignIn(absl::string_view user, absl::string_view token) {
-  absl::StatusOr<Caller> caller = bank_.gatekeeper.AdmitToken(token, user);
+  absl::StatusOr<Caller> caller = bank_.gatekeeper.AdmitToRedis(token, user);
   if (!caller.ok()) {
     NoteRefusal("an AUTH", caller.status());
     // In these words, redis-py takes it for a lost connection, and the job goes

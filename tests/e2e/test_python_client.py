@@ -15,7 +15,16 @@ import pytest
 from faults import FAULTS, broken
 from harness import ROOT, wait_until
 from test_redis import AUTOTUNE_KEY, Redis
-from tunebank import Candidate, Client, Measurement, Selector, Settings, TunebankError, _errors
+from tunebank import (
+    Answer,
+    Candidate,
+    Client,
+    Measurement,
+    Selector,
+    Settings,
+    TunebankError,
+    _errors,
+)
 from tunebank._model import Alias
 
 GEMM = Selector("gemm", {"N": 256, "M": 128}, "sm90", device="NVIDIA H200")
@@ -92,7 +101,7 @@ def test_a_refused_config_is_tuned_anew_and_replaced(server):
 def test_a_plug_in_names_a_stock_result_and_stock_readers_get_the_first_winner(server):
     client, redis = client_of(server), Redis(server, server.connection["token"])
     redis("SET", AUTOTUNE_KEY, "{}")
-    assert client.prefetch([], [ALIAS.file_hash])[1] == {ALIAS: b"{}"}
+    assert client.prefetch([], [ALIAS.file_hash])[1] == {ALIAS: Answer("exact", b"{}")}
     client.share(GEMM, Measurement(b"{}"), alias=ALIAS)
     assert [entry["kernel"] for entry in server.json("ls")] == ["gemm"]
 
@@ -124,7 +133,8 @@ def test_a_prefetch_gives_each_file_its_own_stock_results_as_they_change(server)
             stored[alias] = b'{"step": %d}' % step
             assert redis("SET", keys[alias], stored[alias]) == "+OK"
         expected = {each: config for each, config in stored.items() if each.file_hash in asked}
-        assert client.prefetch([], asked)[1] == expected
+        found = client.prefetch([], asked)[1]
+        assert {each: answer.config for each, answer in found.items()} == expected
 
 
 def test_an_alias_can_be_named_once_its_stock_result_is_deleted(server):
@@ -245,6 +255,53 @@ def test_the_client_comes_back_when_the_server_does(server, monkeypatch, caplog)
     server.process.send_signal(signal.SIGCONT)
     wait_until(lambda: config() == b"stored", "it reconnects")
     assert len(caplog.records) == 1
+
+
+def test_one_stall_does_not_make_ranks_disagree(server):
+    job = """
+        import grpc
+        def tune(): time.sleep(0.01); return tunebank.Measurement(b"%d")
+        for m in range(200): print(client.get_or_tune(shape(m), tune).decode(), flush=True)
+    """
+    ranks = [start_script(server, job % rank, TUNEBANK_TIMEOUT="") for rank in range(8)]
+    firsts = [rank.stdout.readline() for rank in ranks]
+    server.process.send_signal(signal.SIGSTOP)
+    time.sleep(1.5)
+    server.process.send_signal(signal.SIGCONT)
+    configs = [first + rank.stdout.read() for first, rank in zip(firsts, ranks, strict=True)]
+    assert [rank.communicate()[1] for rank in ranks] == [""] * 8
+    assert len(set(configs)) == 1 and len(configs[0].split()) == 200
+
+
+def test_a_job_can_fork_and_end_while_the_client_probes(server):
+    script = """
+        import os
+        client.get_or_tune(shape(1), tuned("own"))
+        for _ in range(20):
+            if not (child := os.fork()):
+                os._exit(client.get_or_tune(shape(2), tuned("own")) != b"own")
+            print(os.waitpid(child, 0)[1])
+            time.sleep(0.02)
+    """
+    with broken(server, "hung"):
+        statuses, warnings = run_script(server, script, TUNEBANK_TIMEOUT="0.1")
+    assert statuses == ["0"] * 20
+    assert len(warnings.splitlines()) == 1, warnings
+
+
+def test_an_answer_names_the_configs_that_are_revoked(server):
+    client = client_of(server)
+    client.put(GEMM, Measurement(b"bad", 1))
+    server.run("revoke", "--kernel", "gemm", "--all")
+    assert client.lookup(GEMM).revoked_configs == (b"bad",)
+    for number in range(40):  # The history forgets it.
+        client.put(GEMM, Measurement(b"good %d" % number), "replace")
+    other_device = replace(GEMM, device="NVIDIA H20")
+    answers = client.lookup_many([GEMM, other_device])
+    assert [(each.hit, each.revoked_configs) for each in answers] == [
+        (True, (b"bad",)),
+        (False, ()),
+    ]
 
 
 def test_importing_starts_nothing(server):

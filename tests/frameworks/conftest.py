@@ -19,8 +19,13 @@ def python():
 
 
 @pytest.fixture(scope="session")
+def oldest_python():
+    return python_in("TUNEBANK_TEST_OLDEST_PYTHON", "the same, with PyTorch 2.8 and Triton 3.4")
+
+
+@pytest.fixture(scope="session")
 def next_python():
-    return python_in("TUNEBANK_TEST_NEXT_PYTHON", "PyTorch 2.14, redis, grpcio and protobuf")
+    return python_in("TUNEBANK_TEST_NEXT_PYTHON", "the same, with PyTorch 2.14")
 
 
 @pytest.fixture(scope="session")

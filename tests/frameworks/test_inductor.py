@@ -11,6 +11,7 @@ from machines import JOBS
 
 MODEL = "inductor_model.py"
 REMOTE_CACHE = {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE": "1"}
+NO_GRAPHS = {"TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE": "0", "TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE": "0"}
 RELEASES = ["python", "next_python"]
 DEVICES = {"sm90": "NVIDIA H200", "gfx942": "AMD Instinct MI300X", "gfx1250": "AMD Instinct MI455X"}
 
@@ -214,3 +215,65 @@ def test_a_cpu_gemm_is_benchmarked_on_one_machine_only(server, plugged):
     [entry] = server.json("ls")
     assert "in0=float32:64x128" in entry["signature"]
     assert entry["winner"]["time_us"] > 0
+
+
+@pytest.mark.parametrize(
+    "release, static, descent",
+    [("oldest_python", "1", "0"), ("next_python", "1", "1"), ("python", "0", "0")],
+)
+def test_the_runner_up_of_a_revoked_config_runs_and_is_stored(
+    request, server, plugged, release, static, descent
+):
+    job = {
+        "python": request.getfixturevalue(release),
+        "PRETEND_STATIC": static,
+        "TORCHINDUCTOR_COORDINATE_DESCENT_TUNING": descent,
+    }
+    graphs = server.json("env")
+    first = plugged(MODEL, **job | graphs | NO_GRAPHS)
+    # This one compiles only the winners, so its graph has no other candidate.
+    assert plugged(MODEL, **job | graphs)["static"] == (static == "1")
+    kernel = "triton_poi_fused_add_relu_sin"
+    server.run("revoke", "--kernel", kernel, "--all")
+
+    tuned, later = (plugged(MODEL, **job | graphs) for _ in range(2))
+    assert (tuned["graph_hits"], later["graph_hits"], later["benchmarks"]) == (1, 1, 0)
+    assert later["configs"] == tuned["configs"]
+    assert {
+        name for name, config in tuned["configs"].items() if config != first["configs"][name]
+    } == {kernel}
+
+
+def test_a_revoked_result_of_pytorch_without_the_plug_in_does_not_run(server, stock, plugged):
+    first = stock(MODEL, "short")
+    server.run("revoke", "--kernel", "(unnamed)", "--all")
+    second = plugged(MODEL, "short", **REMOTE_CACHE)
+    assert all(config != first["configs"][name] for name, config in second["configs"].items())
+
+
+def test_the_runner_up_of_a_revoked_gemm_choice_is_stored(server, plugged):
+    def fastest():
+        times = json.loads(server.winners("--kernel", "mm")[0])
+        return min(filter(times.get, times), key=times.get)
+
+    plugged("template_gemm.py")
+    revoked = fastest()
+    server.run("revoke", "--kernel", "mm", "--all")
+    assert [plugged("template_gemm.py")["gemm_tunings"] for _ in range(2)] == [1, 0]
+    assert fastest() != revoked
+
+
+def test_an_excluded_kernel_is_left_alone(server, plugged):
+    plugged(MODEL, "short", TUNEBANK_EXCLUDE="*softmax*")
+    assert [entry["kernel"] for entry in server.json("ls")] == ["triton_per_fused_mul_sum"]
+
+
+def test_a_plug_in_that_fits_in_part_leaves_redis_on_and_fails_require_hit(
+    server, stock, start_plugged
+):
+    stock(MODEL, "short")
+    variables = server.json("env") | NO_GRAPHS
+    variables |= {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0", "TUNEBANK_REQUIRE_HIT": "1"}
+    report = start_plugged(MODEL, "short", "other-hooks", **variables).report(status=1)
+    assert report["benchmarks"] == 0
+    assert ["steps aside" in each for each in report["warnings"]] == [True, True]

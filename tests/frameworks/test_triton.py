@@ -101,3 +101,50 @@ def test_if_every_suggestion_fails_the_rest_are_benchmarked(server, plugged):
     server.run("rm", "--kernel", "scale")
     server.run("put", *selector_flags(entry | {"arch": "sm80"}), "--config", too_small)
     assert plugged(KERNEL, TUNEBANK_SUGGEST="2")["benchmarks"] == 3
+
+
+def test_ranks_that_benchmark_together_neither_wait_for_a_lease_nor_share(
+    server, start_plugged, tmp_path
+):
+    ranks = [start_plugged("two_ranks.py", rank, tmp_path / "group") for rank in range(2)]
+    assert [rank.report()["benchmarks"] for rank in ranks] == [4, 4]
+    assert server.json("ls") == []
+
+
+def test_an_excluded_kernel_is_left_alone(server, plugged):
+    plugged(KERNEL)
+    excluded = plugged(KERNEL, TUNEBANK_EXCLUDE="other, sca*", TUNEBANK_REQUIRE_HIT="1")
+    assert excluded["benchmarks"] == 3
+    assert server.json("stats")["hits"] == 0
+
+
+def test_a_served_config_that_does_not_load_leads_to_tuning(server, plugged):
+    job = ("workloads.py", "constant_outside_the_key")
+    plugged(*job)
+    [entry] = server.json("ls")
+    assert "HEAD=256" in entry["signature"]
+    [too_large] = entry["winner"]["candidates"]
+    assert "OutOfResources" in too_large["reason"]
+    server.run("rm", "--kernel", "scores")
+    server.run("put", *selector_flags(entry), "--config", too_large["config"])
+    assert plugged(*job)[job[1]] == {"error": None, "benchmarks": 1}
+    assert server.winners() == [entry["winner"]["config"]]
+
+
+def test_the_runner_up_of_a_revoked_config_runs_and_is_stored(
+    server, plugged, start_plugged, tmp_path
+):
+    local = {"TRITON_CACHE_DIR": str(tmp_path / "local"), "TRITON_CACHE_AUTOTUNING": "1"}
+    local["TUNEBANK_DATA"] = str(tmp_path)  # Triton's key has the place of the kernel's source.
+    blocks = [plugged(KERNEL, **local)["block"]]
+    for benchmarks in (2, 1):
+        server.run("revoke", "--kernel", "scale", "--all")
+        from_disk, tuned, later = plugged(KERNEL, **local), plugged(KERNEL), plugged(KERNEL)
+        assert [each["benchmarks"] for each in (from_disk, tuned, later)] == [0, benchmarks, 0]
+        assert from_disk["block"] == tuned["block"] == later["block"] not in blocks
+        blocks.append(tuned["block"])
+
+    server.run("revoke", "--kernel", "scale", "--all")
+    last = start_plugged(KERNEL).report()
+    assert (last["block"], server.winners()) == (blocks[0], [None])
+    assert "runs a revoked config" in last["warnings"][0]

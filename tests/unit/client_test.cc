@@ -125,16 +125,16 @@ TEST_F(ClientTest, AWrongTokenOrSettingIsAnErrorAndNeverAMiss) {
   }
 }
 
-TEST_F(ClientTest, RecoversAfterThePauseWithoutWarningAgain) {
-  Client::Options options = OptionsFor(server_.endpoint());
-  options.pause = absl::Milliseconds(1);
-  Client client(options);
+TEST_F(ClientTest, RecoversFromEachOutageWithoutWarningAgain) {
+  Client client(OptionsFor(server_.endpoint()));
   ASSERT_OK(client.Put(Gemm(), Measured("kept")).status());
   for (int outage = 0; outage < 2; ++outage) {
     server_.Stop();
     EXPECT_TRUE(Fails(client.Lookup(Gemm()), absl::StatusCode::kUnavailable));
     server_.Start();
-    absl::SleepFor(options.pause);
+    const absl::Time deadline = absl::Now() + absl::Minutes(1);
+    while (!client.Lookup(Gemm()).ok() && absl::Now() < deadline)
+      absl::SleepFor(absl::Milliseconds(5));
     EXPECT_EQ(client.Lookup(Gemm()).value_or(v1::Answer()).config(), "kept");
   }
   EXPECT_EQ(warnings_.size(), 1);

@@ -1,5 +1,7 @@
 #include "logs/secrets.h"
 
+#include <random>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "tests/unit/support.h"
@@ -68,6 +70,18 @@ TEST(Secrets, EachKindIsMaskedAndNothingElse) {
            {"machine h login me password $", "hunter2"},
            {"aws configure set aws_secret_access_key $", Filler(40)},
            {R"("auth": "$")", Filler(24)},
+           {"tbp_$", RandomHex(24)},
+           {"NGC_KEY=$", Filler(20)},
+           {"AZURE_DEVOPS_PAT: $", Filler(20)},
+           {"DEPLOY_TOKEN=$", "Qwx_rTbn-Ka_zzPqmV_e"},
+           {"token: $", "/Qw7xRtbn+KaZzPqmVe0"},
+           {"PASSWORD=$", "--Qw7xRtbn"},
+           {"sshpass -p $ ssh -p 22 host", "hunter2"},
+           {"sshpass -p'$' scp a b", "two words"},
+           {"mysql -p$ db", "hunter2"},
+           {"mysqldump -h db -u root -p$ shop", "hunter2"},
+           {"mongosh -u me -p $ db", "hunter2"},
+           {"redis-cli -h cache -a $ ping", "hunter2"},
            {"AccountKey=$;Endpoint", Filler(40) + "=="}}) {
     const std::string masked =
         Masked(absl::StrReplaceAll(line, {{"$", secret}}));
@@ -79,17 +93,58 @@ TEST(Secrets, EachKindIsMaskedAndNothingElse) {
 }
 
 TEST(Secrets, TheWordsOfMachineLearningAreLeftAlone) {
-  for (const char* line :
-       {"token=128,model_dim=7168", "max_tokens: 4096",
-        "eos_token='<|endoftext|>'", "time per token: 1.52587890625e-05",
-        "token = self.tok_embeddings.weight", "token: torch.Tensor",
-        "password=None", "TRITON_DISABLE_PASS=tritongpu-pipeline",
-        "FIRST_PASS=1", "curl -s x && docker run -u 1000:1000",
-        "PASSWORD=$DB_PASSWORD", "PWD=/home/ci", "https://example.com:8080/a@b",
-        "task-0123456789012345678901234567890123456789",
-        "'signature': {'in_ptr0': '*fp32'}",
-        "hf_hub_download_with_retries_and_a_cache"}) {
+  for (const char* line : {"token=128,model_dim=7168",
+                           "max_tokens: 4096",
+                           "eos_token='<|endoftext|>'",
+                           "time per token: 1.52587890625e-05",
+                           "token = self.tok_embeddings.weight",
+                           "token: torch.Tensor",
+                           "password=None",
+                           "TRITON_DISABLE_PASS=tritongpu-pipeline",
+                           "FIRST_PASS=1",
+                           "curl -s x && docker run -u 1000:1000",
+                           "PASSWORD=$DB_PASSWORD",
+                           "PWD=/home/ci",
+                           "https://example.com:8080/a@b",
+                           "task-0123456789012345678901234567890123456789",
+                           "'signature': {'in_ptr0': '*fp32'}",
+                           "token = inline_all_primals_12",
+                           "token=END_OF_TEXT_MARKER",
+                           "token: CancellationToken",
+                           "credentials = DefaultAzureCredential()",
+                           "token = AutoTokenizer.from_pretrained(name)",
+                           "credentials=/Users/CI/k8s/service",
+                           "mysql -u root -p shop",
+                           "docker run mysql --port 3306 -P 3306",
+                           "--password --interactive",
+                           "TRITON_CACHE_KEY=0123456789abcdef0123456789abcdef",
+                           "hf_hub_download_with_retries_and_a_cache"}) {
     EXPECT_EQ(Masked(line), line);
+  }
+}
+
+TEST(Secrets, NoRandomTokenIsLeftInClear) {
+  const std::string alphanumeric =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+  const std::vector<std::string> names = {
+      "DEPLOY_TOKEN=", "NGC_KEY=", "api_key: ", "--token ", "PASSWORD="};
+  std::mt19937 random(1);
+  for (const std::string& alphabet :
+       {alphanumeric + "-_", alphanumeric + "+/", alphanumeric}) {
+    std::string log;
+    std::string expected;
+    for (size_t i = 0; i < 100'000; ++i) {
+      std::string token(20 + random() % 13, ' ');
+      for (char& each : token) each = alphabet[random() % alphabet.size()];
+      const std::string& name = names[i % names.size()];
+      absl::StrAppend(&log, name, token, "\n");
+      absl::StrAppend(&expected, name, std::string(token.size(), '*'), "\n");
+    }
+    const std::string masked = Masked(log);
+    const size_t same =
+        std::mismatch(masked.begin(), masked.end(), expected.begin()).first -
+        masked.begin();
+    EXPECT_EQ(masked.substr(same, 32), "");
   }
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+from tunebank._breaker import Breaker
 from tunebank._debug import distortion
 from tunebank._errors import TunebankError, give_up, warn_once
 from tunebank._frozen import FrozenSet
@@ -16,6 +17,7 @@ from tunebank._messages import messages
 from tunebank._model import Alias, Answer, Candidate, Measurement, Selector
 from tunebank._settings import Settings
 from tunebank._transport import Transport
+from tunebank._tuner import FunctionTuner, Tuner
 
 Mode = Literal["keep", "improve", "replace"]
 
@@ -35,6 +37,11 @@ def _to_answer(message: Any) -> Answer:
         tuple(message.unchecked),
         tuple(message.differences),
         _REASONS.get(message.reason, ""),
+        tuple(message.revoked_configs),
+        tuple(
+            Candidate(each.config, each.time_us, (each.reason or "failed") if each.outcome else "")
+            for each in message.candidates
+        ),
     )
 
 
@@ -64,74 +71,94 @@ class Client:
     def settings(self) -> Settings:
         return self._settings
 
+    @property
+    def job(self) -> Job:
+        return self._job
+
+    @property
+    def breaker(self) -> Breaker:
+        return self._transport.breaker
+
     def get_or_tune(
         self,
         selector: Selector,
         tune: Callable[[], Measurement],
         *,
         accept: Callable[[bytes], bool] = lambda config: True,
-        known: Answer | None = None,
-        prepare: Callable[[], None] = lambda: None,
-        was_measured: Callable[[], bool] = lambda: True,
-        alias: Alias | None = None,
     ) -> bytes:
         """The config to use.
 
         On a miss, one client in the fleet calls its `tune` and stores the result, while the others
         wait for it; all get the same config. A stored config that `accept` refuses is tuned anew
-        and replaced. `known` is an answer that was looked up earlier. `prepare` is called
-        before the lease is asked for, and should wait for whatever `tune` would wait for. If
-        `was_measured` says that `tune` only read some cache, its result is used but not stored.
+        and replaced. If the server fails, and is not back within two timeouts, `tune` is called.
         """
+        return self.settle(selector, FunctionTuner(tune, accept))
+
+    def settle(
+        self,
+        selector: Selector,
+        tuner: Tuner,
+        *,
+        known: Answer | None = None,
+        alias: Alias | None = None,
+    ) -> bytes:
+        """get_or_tune, for the plug-ins. `known` is an answer that was looked up earlier."""
         answer = known or Answer()
         if known is None:
             with contextlib.suppress(TunebankError):
-                answer = self.lookup(selector)
+                [answer], _ = self.prefetch([selector], with_candidates=tuner.wants_candidates)
+        revoked: set[bytes] = set()
+
+        def adopt(offered: Answer) -> bool:
+            revoked.update(map(tuner.identify, offered.revoked_configs))
+            usable = offered.hit and tuner.identify(offered.config) not in revoked
+            if adopted := usable and tuner.adopt(offered):
+                self._job.note_used(selector, offered.config, offered.time_us)
+            return adopted
+
+        if adopt(answer):
+            return answer.config
+        if recalled := tuner.recall(revoked):
+            self._job.note_missed(selector)
+            self._job.note_used(selector, recalled, 0)
+            return recalled
         with contextlib.ExitStack() as lease:
             # Nobody should wait for a result that will not be stored, or cannot win.
-            if not (answer.hit or self._settings.bundle or distortion()):
-                prepare()
+            if not (answer.hit or self._settings.bundle or distortion()) and tuner.prepare():
                 turn = turn_to_tune(self._transport, selector, self._settings.patience)
-                if (awaited := lease.enter_context(turn)) is not None:
-                    answer = _to_answer(awaited)
-            if answer.hit and accept(answer.config):
-                self._job.note_used(selector, answer.config, answer.time_us)
-                return answer.config
+                if (awaited := lease.enter_context(turn)) and adopt(answer := _to_answer(awaited)):
+                    return answer.config
             self._job.note_missed(selector)
-            mode: Mode = "replace" if answer.hit else "keep"
             started = time.monotonic()
-            own = tune()
-            if not was_measured():
-                self._job.note_used(selector, own.config, 0)
+            own = tuner.tune(revoked)
+            if tuner.identify(own.config) in revoked:
+                warn_once(f"{selector.kernel} runs a revoked config, because tuning found no other")
                 return own.config
             own = replace(own, tuning_seconds=own.tuning_seconds or time.monotonic() - started)
-            return self.share(selector, own, accept=accept, alias=alias, mode=mode)
+            return self.share(selector, own, adopt, alias, "replace" if answer.hit else "keep")
 
     def share(
         self,
         selector: Selector,
         own: Measurement,
-        *,
-        accept: Callable[[bytes], bool] = lambda config: True,
+        adopt: Callable[[Answer], bool] = lambda answer: True,
         alias: Alias | None = None,
         mode: Mode = "keep",
     ) -> bytes:
-        """Offers a result, and returns the config to use: the winner if `accept` takes it."""
+        """Offers a result, and returns the config to use: another's that won, if it is adopted."""
         winner = None
         with contextlib.suppress(TunebankError):
-            winner = self.put(selector, own, mode, alias=alias)
+            winner = self._put(selector, own, mode, alias, patient=True)
             if own.log:
                 self.add_trace(selector, own.log.encode(errors="replace"), "tuning.log")
-        if winner is None or (winner.config != own.config and not accept(winner.config)):
-            winner = own
-        if winner is not own or not distortion():
+        if winner and (
+            winner.config == own.config or adopt(Answer("exact", winner.config, winner.time_us))
+        ):
             self._job.note_used(selector, winner.config, winner.time_us)
-        return winner.config
-
-    def note_unshared(self, selector: Selector, config: bytes) -> None:
-        """For a config that the caller has from elsewhere: counts a miss, and records it."""
-        self._job.note_missed(selector)
-        self._job.note_used(selector, config, 0)
+            return winner.config
+        if not distortion():
+            self._job.note_used(selector, own.config, own.time_us)
+        return own.config
 
     def lookup(self, selector: Selector, *, fallback: bool = False) -> Answer:
         """With `fallback`, another toolchain's or a sibling device's result will do."""
@@ -139,12 +166,21 @@ class Client:
 
     def lookup_many(self, selectors: Sequence[Selector], *, fallback: bool = False) -> list[Answer]:
         """In one call, with one answer for each selector."""
-        return self.prefetch(selectors, (), fallback=fallback)[0]
+        return self.prefetch(selectors, fallback=fallback, patient=False)[0]
 
     def prefetch(
-        self, selectors: Sequence[Selector], file_hashes: Sequence[str], *, fallback: bool = False
-    ) -> tuple[list[Answer], dict[Alias, bytes]]:
-        """The same, with the results that stock PyTorch stored under these file hashes."""
+        self,
+        selectors: Sequence[Selector],
+        file_hashes: Sequence[str] = (),
+        *,
+        fallback: bool = False,
+        with_candidates: bool = False,
+        patient: bool = True,
+    ) -> tuple[list[Answer], dict[Alias, Answer]]:
+        """The same, with what PyTorch without the plug-in stored under these file hashes.
+
+        If it is `patient`, it waits out a short outage as get_or_tune does.
+        """
         if self._settings.bundle:
             frozen = self._frozen_set()
             return [frozen.lookup(selector) for selector in selectors], {}
@@ -155,13 +191,20 @@ class Client:
             keys = [each.key_fields() for each in run]
             queries.append({"environment": run[0].environment_fields(), "keys": keys})
         request = api.LookupRequest(
-            queries=queries, file_hashes=file_hashes, allow_fallback=fallback
+            queries=queries,
+            file_hashes=file_hashes,
+            allow_fallback=fallback,
+            with_candidates=with_candidates,
         )
-        reply = self._transport.call("Lookup", request, api.LookupResponse)
+        reply = self._transport.call("Lookup", request, api.LookupResponse, patient=patient)
         if len(reply.answers) != len(selectors):
             give_up("the server sent the wrong number of answers")
         unnamed = {
-            Alias(each.alias.file_hash, each.alias.tuning_hash): each.config
+            Alias(each.alias.file_hash, each.alias.tuning_hash): Answer(
+                "exact" if each.config else "miss",
+                each.config,
+                revoked_configs=tuple(each.revoked_configs),
+            )
             for each in reply.unnamed
         }
         return [_to_answer(each) for each in reply.answers], unnamed
@@ -181,6 +224,16 @@ class Client:
         alias: Alias | None = None,
     ) -> Measurement | None:
         """Returns the winner that then stands, if there is one. It needs a selector or an alias."""
+        return self._put(selector, measurement, mode, alias, patient=False)
+
+    def _put(
+        self,
+        selector: Selector | None,
+        measurement: Measurement,
+        mode: Mode,
+        alias: Alias | None,
+        patient: bool,
+    ) -> Measurement | None:
         if self._settings.bundle:
             raise TunebankError("a job that reads one bundle stores nothing")
         if distorted_by := distortion():
@@ -202,7 +255,7 @@ class Client:
             alias=alias._asdict() if alias else None,
         )
         winner = self._transport.call(
-            "Put", request, api.PutResponse, write=True
+            "Put", request, api.PutResponse, patient=patient
         ).winner.measurement
         return Measurement(winner.config, winner.time_us) if winner.config else None
 

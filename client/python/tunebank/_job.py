@@ -19,6 +19,7 @@ class Job:
         self._transport = transport
         self._used: dict[str, Row] = {}
         self._missed: set[str] = set()
+        self._unchecked: set[str] = set()
         self._process: int | None = None
 
     def note_used(self, selector: Selector, config: bytes, time_us: float) -> None:
@@ -32,11 +33,17 @@ class Job:
             self._finish_at_exit()
             self._missed.add(entry_of(row_of(selector)))
 
+    def note_unchecked(self, reason: str) -> None:
+        """Hits and misses go uncounted, so nobody can say that all were hits."""
+        if self._settings.require_hit:
+            self._finish_at_exit()
+            self._unchecked.add(reason)
+
     def _finish_at_exit(self) -> None:
         if self._process == os.getpid():
             return
         self._process = os.getpid()
-        self._used, self._missed = {}, set()  # A fork's are its parent's.
+        self._used, self._missed, self._unchecked = {}, set(), set()  # A fork's are its parent's.
         # Unlike atexit, this runs in multiprocessing's children too.
         import multiprocessing.util
 
@@ -46,11 +53,11 @@ class Job:
         if self._used:
             with contextlib.suppress(TunebankError):
                 record(self._used.values(), self._settings, self._transport)
+        faults = [f"but {reason}" for reason in sorted(self._unchecked)]
         if self._missed:
-            print(
-                f"tunebank: TUNEBANK_REQUIRE_HIT is set, and {len(self._missed)} missed:",
-                file=sys.stderr,
-            )
-            print(*sorted(self._missed), sep="\n", file=sys.stderr, flush=True)
+            faults.append("\n".join([f"and {len(self._missed)} missed:", *sorted(self._missed)]))
+        for fault in faults:
+            print(f"tunebank: TUNEBANK_REQUIRE_HIT is set, {fault}", file=sys.stderr, flush=True)
+        if faults:
             sys.stdout.flush()
             os._exit(1)

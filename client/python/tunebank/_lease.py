@@ -20,10 +20,10 @@ _thread = threading.local()
 
 @contextlib.contextmanager
 def turn_to_tune(transport: Transport, selector: Selector, patience: float) -> Iterator[Any]:
-    """Waits while another client tunes, and gives its v1.Answer.
+    """Waits while another client tunes, and gives the server's last v1.Answer, or None.
 
-    None means that the caller should tune: it has the lease until the block ends, or the wait ran
-    out, or the server failed. A thread that has a lease already does not wait, or take another.
+    Unless that is a hit, the caller should tune: it has the lease until the block ends, or the wait
+    ran out, or the server failed. A thread that has a lease already does not wait, or take another.
     The holder tunes under the switches that debug rules ask for.
     """
     holder = os.urandom(8).hex()
@@ -37,7 +37,7 @@ def turn_to_tune(transport: Transport, selector: Selector, patience: float) -> I
                 release=release,
                 host=socket.gethostname(),
             )
-            return transport.call("Lease", request, api.LeaseResponse)
+            return transport.call("Lease", request, api.LeaseResponse, patient=True)
         return None
 
     started = time.monotonic()
@@ -61,7 +61,7 @@ def turn_to_tune(transport: Transport, selector: Selector, patience: float) -> I
     _thread.holds_a_lease = True
     try:
         with switched_on(reply.switches):
-            yield None
+            yield reply.answer
     finally:
         _thread.holds_a_lease = False
         released.set()

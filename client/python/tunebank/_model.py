@@ -122,6 +122,10 @@ class Answer:
     # For a miss: "untuned", "hardware", "toolchain", "required", "ambiguous", "failed" or
     # "revoked".
     reason: str = ""
+    # The server will not store these here, so a tuner should leave them out of its candidates.
+    revoked_configs: Sequence[bytes] = ()
+    # The configs that lost to this one. A plain lookup leaves them out.
+    candidates: Sequence[Candidate] = ()
 
     @property
     def hit(self) -> bool:

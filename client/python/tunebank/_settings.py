@@ -1,3 +1,4 @@
+import fnmatch
 import json
 import os
 import socket
@@ -52,11 +53,17 @@ class Settings:
     timeout: float = 1
     # How long get_or_tune waits for another client's tuning.
     patience: float = 120
-    # How long a failed server is left alone. Doubles each time, up to 16 times this.
+    # How long a server is left alone that answers probes but keeps failing real calls. Doubles
+    # with each further failure, up to 16 times this.
     pause: float = 30
     tls_ca: str = ""
     tls_cert: str = ""
     tls_key: str = ""
+    # The kernels that the plug-ins leave alone, as shell patterns.
+    exclude: tuple[str, ...] = ()
+
+    def excludes(self, kernel: str) -> bool:
+        return any(fnmatch.fnmatchcase(kernel, pattern) for pattern in self.exclude)
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -81,4 +88,5 @@ class Settings:
             tls_ca=_variable("TUNEBANK_TLS_CA"),
             tls_cert=_variable("TUNEBANK_TLS_CERT"),
             tls_key=_variable("TUNEBANK_TLS_KEY"),
+            exclude=tuple(_variable("TUNEBANK_EXCLUDE").replace(",", " ").split()),
         )

@@ -1,12 +1,12 @@
 """gRPC calls with deadlines and a circuit breaker."""
 
 import os
-import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from tunebank._breaker import Breaker, Failure
 from tunebank._errors import ConflictError, TunebankError, give_up
 from tunebank._messages import messages
 from tunebank._settings import Settings
@@ -18,7 +18,15 @@ _CHANNEL_OPTIONS = [
     # A new channel really connects, whatever an older one is waiting for.
     ("grpc.use_local_subchannel_pool", 1),
 ]
-_CALLERS_OWN_FAULTS = ("INVALID_ARGUMENT", "NOT_FOUND")
+# With these the server has answered. One that only refuses writes is still worth reading from.
+_REFUSALS = (
+    "ABORTED",
+    "FAILED_PRECONDITION",
+    "INVALID_ARGUMENT",
+    "NOT_FOUND",
+    "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED",
+)
 
 # The process that first used gRPC. In a fork of it, any further use can hang.
 _grpc_owner: int | None = None
@@ -29,36 +37,15 @@ def _is_fork() -> bool:
     return _grpc_owner not in (None, os.getpid())
 
 
-class _Breaker:
-    """Remembers a failure, and when to try again."""
-
-    def __init__(self, pause: float) -> None:
-        self.failure = ""
-        self._pause = self._next_pause = pause
-        self._retry_at = 0.0
-
-    def trip(self, failure: str) -> None:
-        # Calls that were in flight together count as one failure.
-        if not self.failure:
-            self._postpone()
-        self.failure = failure
-
-    def take_turn_to_retry(self) -> bool:
-        due = time.monotonic() >= self._retry_at
-        if due:
-            self._postpone()
-        return due
-
-    def _postpone(self) -> None:
-        self._retry_at = time.monotonic() + self._next_pause
-        self._next_pause = min(2 * self._next_pause, 16 * self._pause)
+class _OutageError(TunebankError):
+    """The server did not answer this call, or an earlier one."""
 
 
 class Transport:
     """Makes calls, each of which returns or raises TunebankError within its timeout.
 
-    After a failure it warns once and fails calls at once, while a background thread looks for the
-    server now and then. A failed write stops only writes. Thread-safe.
+    It warns of the first failure, and has a circuit breaker. A `patient` call that meets a new
+    outage waits a little for its end, and is then made again. Thread-safe.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -73,19 +60,16 @@ class Transport:
         self._addresses = settings.url.rstrip("/").partition("://")[2].split(",")
         self._turn = os.urandom(1)[0]  # So that clients spread over the servers.
         self._channels: dict[str, Any] = {}
-        self._reads = _Breaker(settings.pause)
-        self._writes = _Breaker(settings.pause)
+        self.breaker = Breaker(settings, self._probe)
 
-    def call(self, method: str, request: Any, reply_type: Any, *, write: bool = False) -> Any:
-        return self._guarded("unary_unary", method, request, reply_type, write, None)
+    def call(self, method: str, request: Any, reply_type: Any, *, patient: bool = False) -> Any:
+        return self._guarded("unary_unary", method, request, reply_type, None, patient)
 
     def download(self, method: str, request: Any, reply_type: Any, timeout: float) -> list[Any]:
-        return list(self._guarded("unary_stream", method, request, reply_type, False, timeout))
+        return list(self._guarded("unary_stream", method, request, reply_type, timeout, True))
 
-    def upload(
-        self, method: str, requests: Iterable[Any], reply_type: Any, timeout: float | None = None
-    ) -> Any:
-        return self._guarded("stream_unary", method, list(requests), reply_type, True, timeout)
+    def upload(self, method: str, requests: Iterable[Any], reply_type: Any, timeout: float) -> Any:
+        return self._guarded("stream_unary", method, list(requests), reply_type, timeout, False)
 
     def insist(self, kind: str, method: str, request: Any, reply_type: Any, timeout: float) -> Any:
         """A call with no circuit breaker and no warning. `kind` is like "unary_stream"."""
@@ -102,32 +86,37 @@ class Transport:
         method: str,
         request: Any,
         reply_type: Any,
-        write: bool,
         timeout: float | None,
+        patient: bool,
     ) -> Any:
         if _is_fork():
             give_up(_FORKED)
-        if self._reads.failure:
-            if self._reads.take_turn_to_retry():
-                threading.Thread(target=self._probe, name="tunebank-probe", daemon=True).start()
-            raise TunebankError(self._reads.failure)
-        if write and self._writes.failure and not self._writes.take_turn_to_retry():
-            raise TunebankError(self._writes.failure)
+        try:
+            return self._through_breaker(kind, method, request, reply_type, timeout)
+        except _OutageError as error:
+            if not (patient and self.breaker.await_recovery()):
+                give_up(str(error))
+        return self._guarded(kind, method, request, reply_type, timeout, patient=False)
 
+    def _through_breaker(
+        self, kind: str, method: str, request: Any, reply_type: Any, timeout: float | None
+    ) -> Any:
+        if failure := self.breaker.check(method):
+            raise _OutageError(failure.text)
+        started = time.monotonic()
         try:
             reply = self._attempt(kind, method, request, reply_type, timeout)
         except Exception as error:
             code, text = self._describe(error)
+            if code not in _REFUSALS:
+                failure = Failure(text, started, timed_out=code == "DEADLINE_EXCEEDED")
+                self.breaker.note_failure(method, failure)
+                raise _OutageError(text) from error
+            self.breaker.note_answer(method)
             if code == "ABORTED":
                 raise ConflictError(text) from error
-            if code not in _CALLERS_OWN_FAULTS:
-                if write:
-                    self._writes.trip(text)
-                if not write or code == "DEADLINE_EXCEEDED":
-                    self._reads.trip(text)
             give_up(text)
-        if write:
-            self._writes.failure = ""
+        self.breaker.note_answer(method)
         return reply
 
     def _attempt(
@@ -185,14 +174,16 @@ class Transport:
         credentials = grpc.ssl_channel_credentials(authority, key, chain)
         return grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
 
-    def _probe(self) -> None:
-        api = messages()
+    def _probe(self) -> bool:
+        # gRPC would soon wait long between its attempts to connect, which a new channel does not.
         self._channels = {}
         try:
-            self._attempt("unary_unary", "Lookup", api.LookupRequest(), api.LookupResponse, None)
-        except Exception:
-            return
-        self._reads.failure = ""
+            api = messages()
+            request, timeout = api.LookupRequest(), self._settings.timeout
+            self.insist("unary_unary", "Lookup", request, api.LookupResponse, timeout)
+        except TunebankError:
+            return False
+        return True
 
     def _describe(self, error: Any) -> tuple[str, str]:
         """A gRPC status's name, if the error has one, and a message."""

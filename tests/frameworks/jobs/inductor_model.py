@@ -15,6 +15,13 @@ def model(a, b, c):
 
 if __name__ == "__main__":
     no_gpu.pretend_for_inductor()
+    if "other-hooks" in sys.argv:
+        # As a later PyTorch might be: one of the plug-in's parts fits, and the next does not.
+        import tunebank.plugins
+        from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+
+        CachingAutotuner.coordinate_descent_tuning = lambda self, request: None
+        tunebank.plugins.install()
     from torch._dynamo.utils import counters
     from torch._inductor import async_compile, config
     from torch._inductor.runtime.triton_heuristics import CachingAutotuner
@@ -37,6 +44,7 @@ if __name__ == "__main__":
         "benchmarks": len(no_gpu.benchmarks),
         "compiles": len(no_gpu.compiles),
         "configs": {name: str(each.launchers[0].config) for name, each in kernels.items()},
+        "static": all(each.is_statically_launchable() for each in kernels.values()),
         "hits_at_load": sum(
             each.autotune_cache_info["autotune_cache_state"] == "hit" for each in kernels.values()
         ),

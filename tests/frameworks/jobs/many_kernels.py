@@ -88,9 +88,9 @@ with compile_context(CompileContext(CompileId(frame_id=0, frame_compile_id=0))):
             assert best is winner
             hits += 1
         elif "named" in sys.argv:
-            from tunebank.plugins import _inductor_cache, _inductor_kernels
+            from tunebank.plugins import _inductor_configs, _inductor_kernels
 
-            value = _inductor_cache.encode(cache.configs_hash, winner, 10**8, False, "A" * 52)
+            value = _inductor_configs.encode(cache.configs_hash, winner, 10**8, False, "A" * 52)
             missed.append((_inductor_kernels.selector_of(source), value))
         else:
             cache.save(winner, 10**8, triton_cache_hash="A" * 52)

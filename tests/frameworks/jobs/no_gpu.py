@@ -2,19 +2,23 @@
 
 Code generation, compiling and every cache are real. Launches do nothing, and times are made up.
 PRETEND_ARCH, PRETEND_DEVICE and PRETEND_INDEX describe the GPU; PRETEND_NOISE changes the times.
+PRETEND_STATIC=1 turns on Inductor's static launcher, which a real NVIDIA GPU has by default.
 """
 
+import contextlib
+import itertools
 import os
 import sys
 import zlib
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 # conda keeps ptxas beside Python.
 if (ptxas := Path(sys.executable).with_name("ptxas")).exists():
     os.environ.setdefault("TRITON_PTXAS_PATH", str(ptxas))
-# It loads kernels through CUDA itself.
-os.environ["TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER"] = "0"
+STATIC = os.environ.get("PRETEND_STATIC", "0")
+os.environ["TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER"] = STATIC
 
 import torch  # noqa: E402
 import triton  # noqa: E402
@@ -54,16 +58,53 @@ class Driver:
 
     def launcher_cls(self, source, metadata):
         def launch(*args, **kwargs):
-            self.launched = metadata.hash
+            self.launched = metadata
 
         return launch
 
     def get_benchmarker(self):
         def benchmark(call, **options):
             call()
-            return [made_up_milliseconds(self.launched)] * 3
+            # The more shared memory a tile takes, the faster it is.
+            speed = 1 + self.launched.shared / 1024
+            return [made_up_milliseconds(self.launched.hash) / speed] * 3
 
         return benchmark
+
+
+class StaticLauncher:
+    """Stands for PyTorch's calls to the CUDA driver, and refuses what that would."""
+
+    loaded = set()
+    handles = itertools.count(1)
+
+    @classmethod
+    def _load_kernel(cls, path, *args):
+        assert os.path.exists(path)
+        cls.loaded.add(handle := next(cls.handles))
+        module = (handle,) if torch.__version__ >= "2.13" else ()
+        return *module, handle, 32, 0
+
+    @classmethod
+    def _unload_kernel(cls, handle):
+        cls.loaded.remove(handle)
+
+    @classmethod
+    def _launch_kernel(cls, handle, *args):
+        assert handle in cls.loaded, "the kernel has been unloaded"
+
+
+@contextlib.contextmanager
+def capturing():
+    """As during the capture of a CUDA graph."""
+    refusal = RuntimeError("operation not permitted when stream is capturing")
+    with mock.patch.multiple(
+        torch.cuda,
+        is_initialized=lambda: True,
+        is_current_stream_capturing=lambda: True,
+        synchronize=mock.Mock(side_effect=refusal),
+    ):
+        yield
 
 
 def pretend_for_triton():
@@ -102,10 +143,13 @@ def pretend_for_inductor():
         multi_processor_count=UNITS,
         cc=TARGET.arch,
         major=9,
+        regs_per_multiprocessor=65536 if STATIC == "1" else None,
         max_threads_per_multi_processor=2048,
-        max_threads_per_block=1024,
         warp_size=TARGET.warp_size,
     )
+    if "max_threads_per_block" in device._fields:
+        device = device._replace(max_threads_per_block=1024)
+    torch._C._StaticCudaLauncher = StaticLauncher
     hints.DeviceProperties.create = classmethod(lambda cls, _: device)
     triton_helpers.set_driver_to_gpu = triton_helpers.set_driver_to_cpu = nothing
     calls = [
@@ -117,6 +161,12 @@ def pretend_for_inductor():
     ]
     autotuner = triton_heuristics.CachingAutotuner
     autotuner.get_device_interface = lambda self: SimpleNamespace(**dict.fromkeys(calls, nothing))
-    autotuner.bench = lambda self, launcher, *args, **kwargs: made_up_milliseconds(
-        str(launcher.config)
-    )
+
+    def bench(self, launcher, *args, **kwargs):
+        if STATIC == "1":
+            # PyTorch 2.8 passes constants as arguments too.
+            complete = getattr(self, "_get_args_with_constexprs", lambda args, launcher: args)
+            launcher(*complete(args, launcher), **kwargs, stream=0)
+        return made_up_milliseconds(str(launcher.config))
+
+    autotuner.bench = bench

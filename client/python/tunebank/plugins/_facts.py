@@ -39,11 +39,17 @@ def gpu(index: int | None) -> Hardware:
     return Hardware(arch_of(target), name, found.multi_processor_count)
 
 
-def drain_gpu() -> None:
-    """A benchmark waits for queued work. That may need another rank, so no lease may be held."""
+def drain_gpu() -> bool:
+    """Waits for queued work, as a benchmark would. False while a CUDA graph is being captured.
+
+    That work may need another rank, so it must be over before a lease is held.
+    """
     torch = sys.modules.get("torch")
     if torch and torch.cuda.is_initialized():
+        if torch.cuda.is_current_stream_capturing():
+            return False
         torch.cuda.synchronize()
+    return True
 
 
 def cpu() -> Hardware:

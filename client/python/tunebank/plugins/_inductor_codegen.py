@@ -2,11 +2,9 @@
 
 from types import ModuleType
 
-from tunebank._client import Client
-from tunebank.plugins._hooks import require
+from tunebank.plugins._hooks import Plugin
 
 
-def attach(module: ModuleType, client: Client) -> None:
+def attach(module: ModuleType, plugin: Plugin) -> None:
     """Code generation would start on each kernel as it is written, with all its candidates."""
-    require(module.async_compile, use_process_pool="")
-    module.async_compile.use_process_pool = lambda: False
+    plugin.wrap(module.async_compile, "use_process_pool")(lambda original: False)

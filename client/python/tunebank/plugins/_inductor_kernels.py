@@ -13,7 +13,7 @@ from typing import Any
 from tunebank._client import Client
 from tunebank._errors import TunebankError
 from tunebank._model import Alias, Answer, Selector
-from tunebank.plugins import _facts
+from tunebank.plugins import _collectives, _facts
 
 _SOURCE_START = re.compile(r"async_compile\.triton\([^,\n]+, '''")
 _NAME = re.compile(r"'kernel_name': '(\w+)'")
@@ -35,9 +35,10 @@ class Kernel:
     selector: Selector | None
     # A user's own kernel has no sizes in its source, so its selector lacks its arguments.
     is_users: bool
+    is_left_out: bool
     answer: Answer = field(default_factory=Answer)
     # What stock PyTorch stored for this file, by tuning hash.
-    unnamed: dict[str, bytes] = field(default_factory=dict)
+    unnamed: dict[str, Answer] = field(default_factory=dict)
 
 
 # By the base name of the kernel's file. A cached graph has another machine's folders.
@@ -116,25 +117,25 @@ def sources_in(graph_code: str) -> Iterable[str]:
 def fetch(client: Client, sources: dict[str, str]) -> None:
     """Looks up the kernels with these sources, by file name, in one call."""
     tag = _cache_tag()
-    kernels = {
-        name: Kernel(
-            _file_hash(name, tag),
-            selector_of(text, tag),
-            "@triton_heuristics.user_autotune" in text,
+    kernels = {}
+    for name, text in sources.items():
+        selector = selector_of(text, tag)
+        is_users = "@triton_heuristics.user_autotune" in text
+        is_left_out = (is_users and _collectives.kernel_communicates(text)) or bool(
+            selector and client.settings.excludes(selector.kernel)
         )
-        for name, text in sources.items()
-    }
+        kernels[name] = Kernel(_file_hash(name, tag), selector, is_users, is_left_out)
     _kernels.update(kernels)
-    by_hash = {kernel.file_hash: kernel for kernel in kernels.values()}
+    by_hash = {each.file_hash: each for each in kernels.values() if not each.is_left_out}
     named = [
-        (each, each.selector) for each in kernels.values() if each.selector and not each.is_users
+        (each, each.selector) for each in by_hash.values() if each.selector and not each.is_users
     ]
     with contextlib.suppress(TunebankError):
         answers, unnamed = client.prefetch([selector for _, selector in named], list(by_hash))
         for (kernel, _), answer in zip(named, answers, strict=True):
             kernel.answer = answer
-        for alias, config in unnamed.items():
-            by_hash[alias.file_hash].unnamed[alias.tuning_hash] = config
+        for alias, answer in unnamed.items():
+            by_hash[alias.file_hash].unnamed[alias.tuning_hash] = answer
 
 
 def find(client: Client, filename: str, source: str | None = None) -> Kernel:

@@ -1,36 +1,30 @@
 """Settles a kernel's config at its first launch, which is when Inductor would benchmark."""
 
 import contextlib
+import math
 import time
-from collections.abc import Callable
-from types import ModuleType
+from collections.abc import Callable, Set
+from dataclasses import replace
+from types import MethodType, ModuleType
 from typing import Any
 
 from tunebank._client import Client
 from tunebank._errors import TunebankError
-from tunebank._model import Measurement
-from tunebank.plugins import _facts, _inductor_cache, _inductor_kernels
-from tunebank.plugins._hooks import Guard, require, wrap
+from tunebank._model import Answer, Measurement
+from tunebank._tuner import Tuner
+from tunebank.plugins import _facts, _inductor_cache, _inductor_candidates, _inductor_kernels
+from tunebank.plugins._hooks import Guard, Plugin, entry_point, require
+from tunebank.plugins._inductor_configs import decode, encode, name_in, name_of
 
 # The methods that refine a config: the switch of each, and the mark that it leaves.
 _REFINEMENTS = {
     "_combo_sequential_autotune": ("combo_tuning_groups", "found_by_combo_autotune"),
     "coordinate_descent_tuning": ("coordinate_descent_tuning", "found_by_coordesc"),
 }
+_NEVER_REFINED = ("FIXED", "TEMPLATE", "USER_AUTOTUNE")
 
 
-def _name_of(config: Any) -> bytes:
-    options = {"num_warps": config.num_warps, "num_stages": config.num_stages}
-    return _facts.compact_json(config.kwargs | options)
-
-
-def _failures_of(autotuner: Any) -> dict[bytes, str]:
-    """Why candidates did not compile. It travels with the autotuner from a worker."""
-    failures: dict[bytes, str] = vars(autotuner).setdefault("tunebank_failures", {})
-    return failures
-
-
-class _FirstLaunch:
+class _FirstLaunch(Tuner):
     """Leaves a CachingAutotuner with one launcher: that of the fleet's winner."""
 
     def __init__(self, autotuner: Any, guard: Guard, args: Any, kwargs: Any) -> None:
@@ -44,77 +38,92 @@ class _FirstLaunch:
         autotuner = self._autotuner
         if not autotuner.launchers:
             self._guard.theirs(autotuner.precompile)
-        tunable = self._cache is not None or len(autotuner.launchers) > 1
-        if not tunable or not autotuner.filename or self._meta.get("force_disable_caches"):
+        if self._cache is None and len(autotuner.launchers) == 1:
             return
         kernel = _inductor_kernels.find(client, autotuner.filename)
-        if kernel.selector is None:
+        if kernel.selector is None or kernel.is_left_out:
             return
         alias = self._cache and _inductor_kernels.alias_of(
             autotuner.filename, self._meta.get("backend_hash"), self._cache.configs_hash
         )
         selector, answer = kernel.selector, kernel.answer
-        stock = alias and kernel.unnamed.get(alias.tuning_hash)
+        unnamed = kernel.unnamed.get(alias.tuning_hash, Answer()) if alias else Answer()
         if kernel.is_users:
-            stock = None  # It may have been tuned for other arguments.
+            unnamed = replace(unnamed, config=b"")  # It may have been tuned for other arguments.
             selector = _inductor_kernels.with_arguments(
                 selector, [*self._args, *self._kwargs.values()]
             )
             with contextlib.suppress(TunebankError):
-                answer = client.lookup(selector)
+                [answer], _ = client.prefetch([selector])
+        if not answer.hit:
+            revoked = (*answer.revoked_configs, *unnamed.revoked_configs)
+            answer = replace(answer, revoked_configs=revoked)
+            usable = unnamed.hit and name_in(unnamed.config) not in map(name_in, revoked)
+            if usable and self.adopt(unnamed):
+                client.share(selector, Measurement(unnamed.config), self.adopt, alias)
+                return
+        client.settle(selector, self, known=answer, alias=alias)
 
-        if not answer.hit and stock and self._adopt(stock):
-            client.share(selector, Measurement(stock), accept=self._adopt, alias=alias)
-        elif not answer.hit and not self._has_stages_left():
-            # It came from a local cache, and nothing says that it is still any good.
-            client.note_unshared(selector, self._encode(0))
-        else:
-            client.get_or_tune(
-                selector,
-                self._tune,
-                accept=self._adopt,
-                known=answer,
-                prepare=lambda: self._guard.theirs(_facts.drain_gpu),
-                alias=alias,
-            )
+    def identify(self, config: bytes) -> bytes:
+        return name_in(config)
 
-    def _adopt(self, text: bytes) -> bool:
-        """Switches to a stored config, unless it does not compile or fit."""
+    def adopt(self, answer: Answer) -> bool:
         autotuner = self._autotuner
         offered = [launcher.config for launcher in autotuner.launchers]
-        config = _inductor_cache.decode(text, None, offered, self._meta)
+        config = decode(answer.config, None, offered, self._meta)
         if config is None:
             return False
-        name = _name_of(config)
+        name = name_of(config)
         launcher = next(
-            (each for each in autotuner.launchers if _name_of(each.config) == name), None
+            (each for each in autotuner.launchers if name_of(each.config) == name), None
         )
         if launcher is None:
             try:
-                autotuner._ensure_kernel_loaded()
+                _inductor_candidates.load_source(autotuner)
                 with autotuner.lock:
                     compiled = autotuner._precompile_config(config)
                     launcher = compiled.make_launcher()
             except Exception:
                 return False
             autotuner.compile_results.append(compiled)
-        autotuner._release_static_launchers_except(launcher)
+        # From PyTorch 2.13, the losers are unloaded and dropped.
+        if hasattr(autotuner, "_release_static_launchers_except"):
+            autotuner._release_static_launchers_except(launcher)
+            if any(name_of(result.config) == name for result in autotuner.compile_results):
+                autotuner._prune_compile_results_to_launcher(launcher)
         autotuner.launchers = [launcher]
-        if any(_name_of(result.config) == name for result in autotuner.compile_results):
-            autotuner._prune_compile_results_to_launcher(launcher)
         # What is stored is the end of every stage of tuning.
-        launcher.config.found_by_coordesc = launcher.config.found_by_combo_autotune = True
+        for mark in _inductor_candidates.MARKS:
+            setattr(launcher.config, mark, True)
         return True
 
-    def _tune(self) -> Measurement:
+    def recall(self, revoked: Set[bytes]) -> bytes | None:
+        """Inductor has read its local cache, or a cached graph, as it loaded the kernel."""
+        launchers = self._autotuner.launchers
+        if len(launchers) > 1 or name_of(launchers[0].config) in revoked:
+            return None
+        return None if any(map(self._needs, _REFINEMENTS)) else self._encode(0)
+
+    def prepare(self) -> bool:
+        return self._guard.theirs(_facts.drain_gpu)
+
+    def tune(self, revoked: Set[bytes]) -> Measurement:
         autotuner = self._autotuner
+        if all(name_of(each.config) in revoked for each in autotuner.launchers):
+            _inductor_candidates.start_over(autotuner)
+            self._guard.theirs(autotuner.precompile)
+        # The first wins a tie, even among those that are infinitely slow.
+        autotuner.launchers.sort(key=lambda each: name_of(each.config) in revoked)
         results: dict[bytes, float | str] = {}
         bench = autotuner.bench
 
         def timed(launcher: Any, *args: Any, **kwargs: Any) -> float:
+            name = name_of(launcher.config)
+            if name in revoked:
+                return math.inf
             milliseconds: float = bench(launcher, *args, **kwargs)
-            reason = autotuner.benchmark_failure_reasons.get(launcher)
-            results[_name_of(launcher.config)] = reason.name.lower() if reason else milliseconds
+            reason = getattr(autotuner, "benchmark_failure_reasons", {}).get(launcher)
+            results[name] = reason.name.lower() if reason else milliseconds
             return milliseconds
 
         started = time.time_ns()
@@ -127,13 +136,13 @@ class _FirstLaunch:
         return _facts.measurement_of(
             f"Inductor tuned {self._meta.get('kernel_name')}",
             self._encode(time.time_ns() - started),
-            _name_of(autotuner.launchers[0].config),
-            {**_failures_of(autotuner), **results},
+            name_of(autotuner.launchers[0].config),
+            {**_inductor_candidates.failures_of(autotuner), **results},
         )
 
     def _encode(self, tuning_ns: int) -> bytes:
         [launcher] = self._autotuner.launchers
-        return _inductor_cache.encode(
+        return encode(
             self._cache.configs_hash if self._cache else "",
             launcher.config,
             tuning_ns,
@@ -141,14 +150,11 @@ class _FirstLaunch:
             triton_cache_hash=launcher.cache_hash,
         )
 
-    def _has_stages_left(self) -> bool:
-        launchers = self._autotuner.launchers
-        return len(launchers) > 1 or any(self._needs(stage) for stage in _REFINEMENTS)
-
     def _needs(self, stage: str) -> bool:
         switch, done = _REFINEMENTS[stage]
         config = self._autotuner.launchers[0].config
-        return bool(self._meta.get(switch)) and not getattr(config, done, False)
+        refinable = self._autotuner.heuristic_type.name not in _NEVER_REFINED
+        return refinable and bool(self._meta.get(switch)) and not getattr(config, done, False)
 
     def _run_each_stage(self) -> None:
         """The stages of CachingAutotuner.run, which then finds nothing left to do."""
@@ -159,100 +165,55 @@ class _FirstLaunch:
             autotuner.launchers = [
                 getattr(autotuner, stage)(autotuner.launchers[0], *args, **kwargs)
             ]
+        for mark in _inductor_candidates.MARKS:
+            setattr(autotuner.launchers[0].config, mark, True)
 
 
-def _keep_failures(autotuner_class: Any) -> None:
-    @wrap(autotuner_class, "_precompile_config")
-    def precompile(
-        original: Callable[..., Any], autotuner: Any, cfg: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        try:
-            return original(autotuner, cfg, *args, **kwargs)
-        except Exception as error:
-            _failures_of(autotuner)[_name_of(cfg)] = f"{type(error).__name__}: {error}"
-            raise
-
-    @wrap(autotuner_class, "_make_launcher")
-    def make_launcher(original: Callable[..., Any], autotuner: Any, compile_result: Any) -> Any:
-        made = original(autotuner, compile_result)
-        with Guard():
-            if error := made[1]:
-                _failures_of(autotuner)[_name_of(compile_result.config)] = (
-                    f"{type(error).__name__}: {error}"
-                )
-        return made
-
-
-def _survive_bad_results(module: ModuleType) -> None:
-    """If a cached config does not compile or load, goes back to the kernel's own candidates."""
-    offered: dict[str, list[Any]] = {}
-
-    @wrap(module, "check_autotune_cache")
-    def check(
-        original: Callable[..., Any], configs: Any, filename: str, *args: Any, **kwargs: Any
-    ) -> Any:
-        offered[filename] = configs
-        return original(configs, filename, *args, **kwargs)
-
-    @wrap(module.CachingAutotuner, "precompile")
-    def precompile(original: Callable[..., Any], autotuner: Any, *args: Any, **kwargs: Any) -> Any:
-        info = autotuner.autotune_cache_info or {}
-        candidates = offered.pop(autotuner.filename, None)
-        if info.get("autotune_cache_state") != "hit":
-            return original(autotuner, *args, **kwargs)
-        # They travel with the autotuner, because a worker compiles and its parent loads.
-        candidates = vars(autotuner).setdefault("tunebank_candidates", candidates)
-        try:
-            return original(autotuner, *args, **kwargs)
-        except Exception:
-            if not candidates:
-                raise
-        autotuner._ensure_kernel_loaded()
-        autotuner.configs, autotuner.compile_results, autotuner.launchers = candidates, [], []
-        info["autotune_cache_state"] = "miss"
-        return original(autotuner, *args, **kwargs)
-
-    @wrap(module.CachingAutotuner, "recheck_autotune_cache")
-    def recheck(original: Callable[..., None], autotuner: Any, *args: Any, **kwargs: Any) -> None:
-        # If this fails, the autotuner keeps the kernels that it was cached with.
-        with contextlib.suppress(Exception):
-            original(autotuner, *args, **kwargs)
-
-
-def attach(module: ModuleType, client: Client) -> None:
+def attach(module: ModuleType, plugin: Plugin) -> None:
+    autotuner_class = module.CachingAutotuner
     require(
-        module, get_caching_autotuner_plugins="autotuner", check_autotune_cache="configs filename"
-    )
-    require(module.CachingAutotunerPlugin, pre_dispatch="self autotuner args stream")
-    require(
-        module.CachingAutotuner,
+        autotuner_class,
         autotune_to_one_config="self args",
         bench="self launcher",
         coordinate_descent_tuning="self launcher",
-        _combo_sequential_autotune="self launcher",
-        _ensure_kernel_loaded="self",
-        _make_launcher="self compile_result",
-        _precompile_config="self cfg",
-        precompile="self",
-        recheck_autotune_cache="self",
-        _prune_compile_results_to_launcher="self launcher",
-        _release_static_launchers_except="self keep_launcher",
+        run="self args stream",
     )
-    base: Any = module.CachingAutotunerPlugin
+    _inductor_candidates.attach(module, plugin)
 
-    class Plugin(base):  # type: ignore[misc]
-        settled = False
+    @entry_point
+    def run(autotuner: Any, *args: Any, **kwargs: Any) -> Any:
+        """Stands before an autotuner's own `run` for one launch, so later ones cost nothing."""
+        if vars(autotuner).pop("run", None) and plugin.active:
+            launch = {k: v for k, v in kwargs.items() if k not in ("stream", "benchmark_run")}
+            with plugin.guard() as guard:
+                _set_allocator(autotuner)
+                _FirstLaunch(autotuner, guard, args, launch).settle(plugin.client)
+        return autotuner.run(*args, **kwargs)
 
-        def pre_dispatch(self, autotuner: Any, *args: Any, stream: Any, **kwargs: Any) -> Any:
-            if not self.settled:
-                self.settled = True
-                with Guard() as guard:
-                    _FirstLaunch(autotuner, guard, args, kwargs).settle(client)
-            return module.DEFER
+    def await_first_launch(
+        original: Callable[..., None], autotuner: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        original(autotuner, *args, **kwargs)
+        with plugin.guard():
+            caches_are_off = autotuner.inductor_meta.get("force_disable_caches")
+            if autotuner.filename and not (caches_are_off or autotuner.triton_interpret):
+                autotuner.run = MethodType(run, autotuner)
 
-    @wrap(module, "get_caching_autotuner_plugins")
-    def plugins(original: Callable[..., list[Any]], autotuner: Any) -> list[Any]:
-        return [*original(autotuner), Plugin()]
+    def state_without_run(autotuner: Any) -> dict[str, Any]:
+        """Jobs without Tunebank unpickle autotuners too. This outlasts a step aside."""
+        return {name: value for name, value in state_of(autotuner).items() if name != "run"}
 
-    _keep_failures(module.CachingAutotuner)
-    _survive_bad_results(module)
+    state_of, autotuner_class.__getstate__ = autotuner_class.__getstate__, state_without_run
+    plugin.wrap(autotuner_class, "__init__", "self")(await_first_launch)
+    plugin.wrap(autotuner_class, "__setstate__", "self state")(await_first_launch)
+
+
+def _set_allocator(autotuner: Any) -> None:
+    """As `run` does before it benchmarks: some kernels need scratch memory."""
+    import torch
+    import triton
+
+    def allocate(size: int, align: int, stream: int | None) -> Any:
+        return torch.empty(size, dtype=torch.int8, device=autotuner.device_props.type)
+
+    triton.set_allocator(allocate)

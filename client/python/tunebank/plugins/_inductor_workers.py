@@ -14,14 +14,15 @@ from typing import Any
 
 from tunebank._client import Client
 from tunebank.plugins import _inductor_kernels
-from tunebank.plugins._hooks import Guard, require, wrap
+from tunebank.plugins._hooks import Plugin, require
 
 _SUFFIX = ".tunebank"
 _NAMED = "named"
 
 
 def _configs_of(kernel: _inductor_kernels.Kernel) -> dict[str, bytes]:
-    return {_NAMED: kernel.answer.config} if kernel.answer.hit else kernel.unnamed
+    answers = {_NAMED: kernel.answer} if kernel.answer.hit else kernel.unnamed
+    return {name: answer.config for name, answer in answers.items() if answer.hit}
 
 
 def stored_config(client: Client, filename: str, tuning_hash: Callable[[], str]) -> bytes | None:
@@ -38,8 +39,7 @@ def stored_config(client: Client, filename: str, tuning_hash: Callable[[], str])
     return configs.get(_NAMED) or configs.get(tuning_hash())
 
 
-def attach(module: ModuleType, client: Client) -> None:
-    require(module.AsyncCompile, triton="self kernel_name source_code")
+def attach(module: ModuleType, plugin: Plugin) -> None:
     require(module, get_compile_threads="")
 
     def hand_over(source: str) -> None:
@@ -47,14 +47,14 @@ def attach(module: ModuleType, client: Client) -> None:
 
         name = _inductor_kernels.file_name_of(source)
         path = get_path(name.removesuffix(".py"), "py")[2] + _SUFFIX
-        if configs := _configs_of(_inductor_kernels.find(client, name, source)):
+        if configs := _configs_of(_inductor_kernels.find(plugin.client, name, source)):
             text = json.dumps({name: config.hex() for name, config in configs.items()})
             write_atomic(path, text, make_dirs=True)
         else:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(path)
 
-    @wrap(module.AsyncCompile, "triton")
+    @plugin.wrap(module.AsyncCompile, "triton", "self kernel_name source_code")
     def _(
         original: Callable[..., Any],
         compiler: Any,
@@ -63,7 +63,7 @@ def attach(module: ModuleType, client: Client) -> None:
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        with Guard():
+        with plugin.guard():
             if module.get_compile_threads() > 1 and _inductor_kernels.is_tunable(source_code):
                 hand_over(source_code)
         return original(compiler, kernel_name, source_code, *args, **kwargs)
