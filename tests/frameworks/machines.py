@@ -9,6 +9,7 @@ from pathlib import Path
 
 JOBS = Path(__file__).with_name("jobs")
 PACKAGE = Path(__file__).resolve().parents[2] / "client" / "python"
+NO_GRAPHS = {f"TORCHINDUCTOR_{cache}_REMOTE_CACHE": "0" for cache in ("FX_GRAPH", "AUTOGRAD")}
 
 
 def pip(python, command, *arguments):

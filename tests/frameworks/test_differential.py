@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from faults import broken
 from harness import Server
-from machines import Job
+from machines import NO_GRAPHS, Job
 
 INDUCTOR = [
     "fused_kernels",
@@ -36,36 +36,36 @@ def test_the_package_makes_no_job_worse(request, server, site, tmp_path, release
         job = Job(python, "workloads.py", *words, *names, site=site, variables=variables | gpu)
         return job.report()
 
-    def twice(namespace, *first_words, site=site):
+    def in_turn(namespace, *steps, site=site):
         variables = server.json("env", env={"TUNEBANK_NAMESPACE": namespace})
         variables["TUNEBANK_TIMEOUT"] = "30"
-        return run(variables, *first_words, site=site), run(variables, site=site)
+        return [run(variables | switches, *words, site=site) for words, switches in steps]
 
     def stalled():
         (tmp_path / "stalled").mkdir()
         with Server(tmp_path / "stalled") as sick, broken(sick, "hung") as variables:
             return run(variables)
 
+    # A cached graph hides what is tuned while compiling, so one warm run goes without.
+    job, other_job, without_graphs = ([], {}), (["other"], {}), ([], NO_GRAPHS)
     # Jobs that share a GPU would disturb each other's times.
     with ThreadPoolExecutor(1 if on_gpu else 2) as machines:
         runs = [
-            machines.submit(twice, "without", site=None),
-            machines.submit(twice, "with"),
-            machines.submit(twice, "filled", "other"),
+            machines.submit(in_turn, "with", job, job, without_graphs),
+            machines.submit(in_turn, "without", job, job, site=None),
+            machines.submit(in_turn, "filled", other_job, job),
             machines.submit(stalled),
         ]
-    (cold_alone, warm_alone), (empty, warm), (other, filled), stall = (
-        each.result() for each in runs
-    )
+    (empty, *warm), alone, (other, filled), stall = (each.result() for each in runs)
 
     for name in names:
-        for report in (cold_alone, warm_alone, empty, warm, other, filled, stall):
+        for report in (*alone, empty, *warm, other, filled, stall):
             assert report[name]["error"] is None, report[name]["error"]
+        cold = alone[0][name]["benchmarks"]
+        assert cold > 0 or name == "graph_capture", name
         if not (on_gpu and name in SEARCHES):
-            for report in (empty, filled, stall):
-                assert report[name]["benchmarks"] <= cold_alone[name]["benchmarks"], name
-        assert warm[name]["benchmarks"] == 0, name
-        assert cold_alone[name]["benchmarks"] > 0 or name == "graph_capture", name
-    assert warm[INDUCTOR[-1]]["compiled_choices"] == 0
-    assert [each["warnings"] for each in (empty, warm, other, filled)] == [[]] * 4
+            assert all(each[name]["benchmarks"] <= cold for each in (empty, filled, stall)), name
+        assert [each[name]["benchmarks"] for each in warm] == [0, 0], name
+    assert [each[INDUCTOR[-1]]["compiled_choices"] for each in warm] == [0, 0]
+    assert [each["warnings"] for each in (empty, *warm, other, filled)] == [[]] * 5
     assert len(stall["warnings"]) == 1

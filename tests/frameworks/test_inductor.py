@@ -7,11 +7,10 @@ import re
 import pytest
 from faults import broken
 from harness import BIN
-from machines import JOBS
+from machines import JOBS, NO_GRAPHS
 
 MODEL = "inductor_model.py"
 REMOTE_CACHE = {"TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE": "1"}
-NO_GRAPHS = {"TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE": "0", "TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE": "0"}
 RELEASES = ["python", "next_python"]
 DEVICES = {"sm90": "NVIDIA H200", "gfx942": "AMD Instinct MI300X", "gfx1250": "AMD Instinct MI455X"}
 

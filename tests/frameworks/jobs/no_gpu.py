@@ -133,10 +133,14 @@ def pretend_for_inductor():
     pretend_for_triton()
     absent = SimpleNamespace(supports_target=nothing, is_active=nothing)
     triton.backends.backends["cpu"] = SimpleNamespace(compiler=absent, driver=absent)
-    from torch._inductor import config
+    from torch._inductor import config, scheduler
     from torch._inductor.runtime import hints, triton_helpers, triton_heuristics
 
     config.cpu_backend = "triton"
+    # Inductor's own grouping passes over the CPU's nodes.
+    scheduler.ForeachKernelSchedulerNode.set_group_algorithm_for_combo_kernels(
+        scheduler.Scheduler._topological_sort_nodes
+    )
     device = hints.DeviceProperties(
         type=TARGET.backend,
         index=int(os.environ.get("PRETEND_INDEX", 0)),

@@ -37,7 +37,7 @@ def count_calls(owner, name):
     original = getattr(owner, name)
 
     def counted(*args, **kwargs):
-        benchmarks.append(name)
+        benchmarks.append(args[0])
         return original(*args, **kwargs)
 
     counted.__signature__ = inspect.signature(original)
@@ -102,6 +102,7 @@ def combo_kernel():
         combo_kernel_per_subkernel_blocks=True,
         max_autotune_pointwise=True,
     )
+    assert len(set(benchmarks)) <= 1, "the two kernels were not combined"
 
 
 def users_kernel_in_a_graph():

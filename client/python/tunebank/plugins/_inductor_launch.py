@@ -38,7 +38,7 @@ class _FirstLaunch(Tuner):
         autotuner = self._autotuner
         if not autotuner.launchers:
             self._guard.theirs(autotuner.precompile)
-        if self._cache is None and len(autotuner.launchers) == 1:
+        if self._cache is None and not self._has_stages_left():
             return
         kernel = _inductor_kernels.find(client, autotuner.filename)
         if kernel.selector is None or kernel.is_left_out:
@@ -99,10 +99,9 @@ class _FirstLaunch(Tuner):
 
     def recall(self, revoked: Set[bytes]) -> bytes | None:
         """Inductor has read its local cache, or a cached graph, as it loaded the kernel."""
-        launchers = self._autotuner.launchers
-        if len(launchers) > 1 or name_of(launchers[0].config) in revoked:
+        if self._has_stages_left() or name_of(self._autotuner.launchers[0].config) in revoked:
             return None
-        return None if any(map(self._needs, _REFINEMENTS)) else self._encode(0)
+        return self._encode(0)
 
     def prepare(self) -> bool:
         return self._guard.theirs(_facts.drain_gpu)
@@ -149,6 +148,9 @@ class _FirstLaunch(Tuner):
             found_by_coordesc=bool(self._meta.get("coordinate_descent_tuning")),
             triton_cache_hash=launcher.cache_hash,
         )
+
+    def _has_stages_left(self) -> bool:
+        return len(self._autotuner.launchers) > 1 or any(map(self._needs, _REFINEMENTS))
 
     def _needs(self, stage: str) -> bool:
         switch, done = _REFINEMENTS[stage]
