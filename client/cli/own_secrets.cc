@@ -1,13 +1,16 @@
 #include "client/cli/own_secrets.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "util/files.h"
+#include "util/text.h"
 #include "util/url.h"
 
 namespace tunebank {
@@ -15,6 +18,7 @@ namespace {
 
 // A shorter value would mask ordinary words and numbers.
 constexpr size_t kShortestSecret = 6;
+constexpr size_t kShortestNumber = 12;
 
 bool EndsInAny(absl::string_view name,
                std::initializer_list<absl::string_view> endings) {
@@ -28,8 +32,8 @@ bool IsSecretName(absl::string_view name) {
                           "CREDENTIAL", "CREDENTIALS", "APIKEY", "SSHPASS",
                           "_KEY", "_PASS", "_PWD", "_PAT", "_AUTH"}) &&
          !EndsInAny(name, {"CACHE_KEY", "HASH_KEY", "PUBLIC_KEY", "PUB_KEY",
-                           "BOS_TOKEN", "EOS_TOKEN", "PAD_TOKEN", "UNK_TOKEN",
-                           "ENABLE_PASS", "DISABLE_PASS"});
+                           "SORT_KEY", "BOS_TOKEN", "EOS_TOKEN", "PAD_TOKEN",
+                           "UNK_TOKEN", "ENABLE_PASS", "DISABLE_PASS"});
 }
 
 }  // namespace
@@ -45,11 +49,16 @@ OwnSecrets::OwnSecrets(const Variables& variables) {
 }
 
 void OwnSecrets::Add(absl::string_view value) {
-  if (value.size() < kShortestSecret) return;
-  secrets_.emplace_back(value);
-  if (std::string in_url = PercentEncode(value); in_url != value)
-    secrets_.push_back(std::move(in_url));
-  longest_ = std::max(longest_, secrets_.back().size());
+  if (value.size() < (IsDigits(value) ? kShortestNumber : kShortestSecret))
+    return;
+  // Also as a URL, JSON or Python's repr would have it.
+  for (const std::string& spelling : std::set<std::string>{
+           std::string(value), PercentEncode(value),
+           absl::StrReplaceAll(value, {{"\\", "\\\\"}, {"\"", "\\\""}}),
+           absl::StrReplaceAll(value, {{"\\", "\\\\"}, {"'", "\\'"}})}) {
+    secrets_.push_back(spelling);
+    longest_ = std::max(longest_, spelling.size());
+  }
 }
 
 std::string OwnSecrets::Mask(absl::string_view piece) {

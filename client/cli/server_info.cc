@@ -113,6 +113,9 @@ CommandResult RunEnv(const EnvFlags& flags) {
   ASSIGN_OR_RETURN(const v1::Access access,
                    connection->Call(v1::GetAccessRequest()));
   const Endpoint& endpoint = connection->endpoint();
+  if (access.redis_password().empty() != access.read_token().empty())
+    return absl::FailedPreconditionError(
+        "the server gives tokens away in cached graphs; upgrade it first");
   const std::string token =
       flags.read_only ? access.read_token() : endpoint.token;
   // PyTorch copies this URL into its graphs and logs, so it holds no token.

@@ -114,12 +114,13 @@ def test_run_masks_its_own_secrets_wherever_they_appear(server, tmp_path):
         "SIGNING_KEY": "first line\nsecond line",
         "GOOGLE_APPLICATION_CREDENTIALS": str(key_file),
         "TOKENIZERS_PARALLELISM": "false!",
-        "SHORT_TOKEN": "1",
+        "MAX_TOKEN": "1000000",
+        "QUOTED_SECRET": 'a\\b"cde',
     }
     script = """
         printf 'using plain'; sleep 0.4; echo 'words, p%40ss%20word'
-        echo "$db_password $SIGNING_KEY 1 $TOKENIZERS_PARALLELISM $GOOGLE_APPLICATION_CREDENTIALS"
-        echo "[$DEPLOY_TOKEN]" >$TORCH_TRACE/dedicated_log_torch_trace_1.log
+        echo "$db_password $SIGNING_KEY $MAX_TOKEN $TOKENIZERS_PARALLELISM $GOOGLE_APPLICATION_CREDENTIALS"
+        printf '[%s] %s\\n' "$DEPLOY_TOKEN" 'a\\\\b\\"cde' >$TORCH_TRACE/dedicated_log_torch_trace_1.log
         printf plainwords
     """
     done = server.run("run", "--torch-trace", *GEMM, "--", "sh", "-c", script, env=variables)
@@ -127,8 +128,8 @@ def test_run_masks_its_own_secrets_wherever_they_appear(server, tmp_path):
     assert [
         server.run("trace", "cat", each["id"]).stdout for each in server.json("trace", "ls")
     ] == [
-        "[**********]\n",
-        f"using **********, *************\n********* **********\n*********** 1 false! {key_file}\n"
+        "[**********] *********\n",
+        f"using **********, *************\n********* **********\n*********** 1000000 false! {key_file}\n"
         "**********",
     ]
     server.run("run", "--keep-secrets", "--", "printenv", "DEPLOY_TOKEN", env=variables)

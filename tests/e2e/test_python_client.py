@@ -338,6 +338,16 @@ def test_forks_and_spawned_children_finish(server, tmp_path):
     assert run_script(server, main)[0] == ["own", "own", "own", "stored", "stored"]
 
 
+def test_a_miss_in_a_pools_worker_fails_the_job(server):
+    script = """
+        import multiprocessing
+        def work(m): return client.get_or_tune(shape(m), tuned("own"))
+        with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(work, [1, 2])
+    """
+    assert "2 missed" in run_script(server, script, status=1, TUNEBANK_REQUIRE_HIT="1")[1]
+    assert run_script(server, script, TUNEBANK_REQUIRE_HIT="1") == ([], "")
+
+
 def test_a_job_is_recorded_and_replayed_with_no_server(server, tmp_path):
     job = "print(*(client.get_or_tune(shape(m), tuned('%s')).decode() for m in %s))"
     run_script(server, job % ("hit", (1, 9)))

@@ -14,7 +14,7 @@ INDUCTOR = [
     "users_kernel_in_a_graph",
     "gemm_with_a_choice_that_does_not_compile",
 ]
-TRITON = ["constant_outside_the_key", "reading_the_timings", "graph_capture", "graph_break"]
+TRITON = ["constant_outside_the_key", "state_after_tuning", "graph_capture", "graph_break"]
 # How many steps these take depends on the times, which vary on a real GPU.
 SEARCHES = ["coordinate_descent", "combo_kernel"]
 

@@ -146,10 +146,17 @@ def constant_outside_the_key():
     check(out, queries.float() @ keys.float().T)
 
 
-def reading_the_timings():
+def state_after_tuning():
     even = triton.heuristics({"EVEN": lambda args: args["n"] % args["BLOCK"] == 0})
-    kernel = triton.autotune(blocks(64, 256), key=["n"])(even(double))
+    resets = []
+    kernel = triton.autotune(
+        blocks(64, 256),
+        key=["n"],
+        prune_configs_by={"early_config_prune": lambda configs, *_, **__: iter(configs)},
+        pre_hook=lambda arguments, reset_only=False: resets.append(reset_only),
+    )(even(double))
     check_double(kernel, N)
+    assert resets[-1] and kernel.bench_time >= 0
     timings = kernel.configs_timings
     assert set(timings) == set(kernel.configs)
     assert min(timings, key=timings.get) == kernel.best_config

@@ -91,6 +91,10 @@ class _Tuning(Tuner):
             self._tuner.configs_timings = {
                 each: [times.get(name_of(each), math.inf) / 1000] * 3 for each in self._call.configs
             }
+            # The rest is what the job could count on after a tuning of its own.
+            self._tuner.bench_time = 0.0
+            arguments = self._tuner.nargs | self._call.kwargs | config.all_kwargs()
+            self._guard.theirs(self._tuner.pre_hook, arguments, reset_only=True)
         return True
 
     def recall(self, revoked: Set[bytes]) -> bytes | None:
@@ -220,7 +224,7 @@ def attach(module: ModuleType, plugin: Plugin) -> None:
 
     @plugin.wrap(tuner_class, "prune_configs", "self kwargs")
     def prune_configs(original: Callable[..., Any], tuner: Any, kwargs: Any) -> Any:
-        configs = original(tuner, kwargs)
+        configs = list(original(tuner, kwargs))  # The user's pruning may give any iterable.
         if kwargs.get("grid") is not None:  # Else this is a warm-up, and nothing is tuned.
             _thread.kwargs = kwargs
         return configs
