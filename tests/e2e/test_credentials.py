@@ -119,8 +119,10 @@ def test_run_masks_its_own_secrets_wherever_they_appear(server, tmp_path):
     }
     script = """
         printf 'using plain'; sleep 0.4; echo 'words, p%40ss%20word'
-        echo "$db_password $SIGNING_KEY $MAX_TOKEN $TOKENIZERS_PARALLELISM $GOOGLE_APPLICATION_CREDENTIALS"
-        printf '[%s] %s\\n' "$DEPLOY_TOKEN" 'a\\\\b\\"cde' >$TORCH_TRACE/dedicated_log_torch_trace_1.log
+        echo "$db_password $SIGNING_KEY $MAX_TOKEN" \
+            "$TOKENIZERS_PARALLELISM $GOOGLE_APPLICATION_CREDENTIALS"
+        printf '[%s] %s\\n' "$DEPLOY_TOKEN" 'a\\\\b\\"cde' \
+            >$TORCH_TRACE/dedicated_log_torch_trace_1.log
         printf plainwords
     """
     done = server.run("run", "--torch-trace", *GEMM, "--", "sh", "-c", script, env=variables)
@@ -129,7 +131,8 @@ def test_run_masks_its_own_secrets_wherever_they_appear(server, tmp_path):
         server.run("trace", "cat", each["id"]).stdout for each in server.json("trace", "ls")
     ] == [
         "[**********] *********\n",
-        f"using **********, *************\n********* **********\n*********** 1000000 false! {key_file}\n"
+        "using **********, *************\n********* **********\n"
+        f"*********** 1000000 false! {key_file}\n"
         "**********",
     ]
     server.run("run", "--keep-secrets", "--", "printenv", "DEPLOY_TOKEN", env=variables)
