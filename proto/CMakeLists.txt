@@ -12,7 +12,7 @@ embed_text_files(debug_switch_table.h kDebugSwitchTable
 
 add_library(tunebank_vocabulary
   arch.cc backup_file.cc bundle_index.cc changes.cc
-  debug_switches.cc describe.cc device.cc environment.cc
+  debug_switches.cc describe.cc device.cc entry_filter.cc environment.cc
   key.cc local_server.cc match.cc measurement.cc names.cc packed_lookup.cc
   result_set.cc selector.cc signature.cc)
 target_link_libraries(tunebank_vocabulary

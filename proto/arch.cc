@@ -17,7 +17,9 @@ namespace {
 
 // The errors below continue the sentence "arch 'SPELLING' ...".
 absl::Status UnknownArch() {
-  return BadInput("is unknown; write one like sm90, sm100, gfx942 or gfx1250");
+  return BadInput(
+      "is unknown; write one like sm90, sm100, gfx942 or gfx1250, or "
+      "VENDOR:ARCH, like intel:bmg");
 }
 
 // Replaces Triton's GPUTarget, printed or as JSON, with "BACKEND:ARCH".
@@ -161,6 +163,12 @@ absl::StatusOr<Target> ParseLowerCaseTarget(const std::string& text) {
   std::string target_id;
   if (RE2::FullMatch(text, *kAmd, &target_id))
     return ParseAmdTargetId(target_id);
+  if (text == "bmg") return Target{.arch = "intel:bmg"};
+  static const LazyRE2 kOtherVendor = {R"(([a-z]+):[a-z][a-z0-9_.-]*[a-z0-9])"};
+  static const LazyRE2 kKnownVendor = {"cuda|hip|rocm|nvidia|amd|sm|compute"};
+  if (std::string vendor; RE2::FullMatch(text, *kOtherVendor, &vendor) &&
+                          !RE2::FullMatch(vendor, *kKnownVendor))
+    return Target{.arch = text};
   return ParseNumericTarget(text);
 }
 

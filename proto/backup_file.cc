@@ -14,7 +14,8 @@ namespace tunebank {
 namespace {
 
 // The last line has the format version of the records.
-constexpr absl::string_view kBackupMagic = "TUNEBANK BACKUP\n1\n";
+constexpr absl::string_view kBackupMagic = "TUNEBANK BACKUP\n2\n";
+constexpr absl::string_view kFormat1BackupMagic = "TUNEBANK BACKUP\n1\n";
 constexpr size_t kBackupPartBytes = 2 * limits::kMessageBytes;
 
 }  // namespace
@@ -47,7 +48,8 @@ absl::Status ReadBackupFile(const std::filesystem::path& path,
     bytes.resize(size);
     return file.read(bytes.data(), static_cast<std::streamsize>(size)).good();
   };
-  if (!read(kBackupMagic.size()) || bytes != kBackupMagic)
+  if (!read(kBackupMagic.size()) ||
+      (bytes != kBackupMagic && bytes != kFormat1BackupMagic))
     return BadInput(path.string(),
                     " is not a backup, or is from a later release");
   uint64_t count = 0;

@@ -52,7 +52,7 @@ std::string DescribeSource(const v1::Submission& submission) {
     return absl::StrCat("pinned by act ", submission.pinned_by());
   const std::string revoked =
       submission.revoked_by().empty()
-          ? ""
+          ? (submission.superseded() ? ", superseded" : "")
           : absl::StrCat(", revoked by act ", submission.revoked_by(0));
   if (origin.bundle().empty()) return "put" + revoked;
   return absl::StrCat(FormatBundleRef(origin.bundle(), origin.bundle_version()),
@@ -84,6 +84,12 @@ std::string DescribeAct(const v1::Act& act) {
                         act.rollback().to_version());
   }
   if (act.has_undo()) return absl::StrCat("undo act ", act.undo());
+  if (const v1::Tagging& tagging = act.tagging(); act.has_tagging()) {
+    return absl::StrCat(
+        tagging.remove() ? "take from " : "give ",
+        FormatBundleRef(tagging.bundle().name(), tagging.bundle().version()),
+        " the tag ", tagging.tag());
+  }
   const v1::Deletion& deletion = act.deletion();
   if (deletion.has_entries())
     return "delete the entries of " + DescribeFilter(deletion.entries());

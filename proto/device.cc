@@ -1,5 +1,7 @@
 #include "proto/device.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
@@ -26,6 +28,7 @@ const DeviceTable& Devices() {
       {"a100 80gb pcie mig 1g.10gb", {"sm80", 14}},
       {"a800-sxm4-80gb", {"sm80", 108}},
       {"a30", {"sm80", 56}},
+      {"a40", {"sm86", 84}},
       {"a10", {"sm86", 72}},
       {"a10g", {"sm86", 80}},
       {"rtx a6000", {"sm86", 84}},
@@ -104,6 +107,32 @@ const DeviceTable& Devices() {
   return *kDevices;
 }
 
+// The arch of a product that the table lacks, by its line. Its units are
+// unknown.
+std::optional<DeviceInfo> FindByProductLine(const std::string& product) {
+  struct Line {
+    LazyRE2 pattern;
+    absl::string_view arch;
+  };
+  static const Line kLines[] = {
+      {{R"(^(tesla )?v100s?\b)"}, "sm70"},
+      {{R"(^a[18]00\b)"}, "sm80"},
+      {{R"(^geforce rtx 30\d0|^rtx a\d{3,4}\b)"}, "sm86"},
+      {{R"(^geforce rtx 40\d0|^rtx \d{3,4} .*ada generation)"}, "sm89"},
+      {{R"(^g?h(100|200|800|20)\b)"}, "sm90"},
+      {{R"(^g?b200\b)"}, "sm100"},
+      {{R"(^g?b300\b)"}, "sm103"},
+      {{R"(^geforce rtx 50\d0|^rtx pro \d{3,4}d? .*blackwell)"}, "sm120"},
+      {{R"(^instinct mi3(00|08|25))"}, "gfx942"},
+      {{R"(^instinct mi35[05])"}, "gfx950"},
+      {{R"(^radeon (ai pro r9700|rx 9070))"}, "gfx1201"}};
+  for (const Line& line : kLines) {
+    if (RE2::PartialMatch(product, *line.pattern))
+      return DeviceInfo{.arch = line.arch};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string CanonicalDeviceName(absl::string_view name) {
@@ -124,7 +153,7 @@ std::optional<DeviceInfo> FindDevice(absl::string_view name) {
   }
   // A MIG slice has its card's arch, but fewer units.
   const auto card = devices.find(product.substr(0, product.find(" mig ")));
-  if (card == devices.end()) return std::nullopt;
+  if (card == devices.end()) return FindByProductLine(std::string(product));
   return DeviceInfo{.arch = card->second.arch};
 }
 

@@ -98,6 +98,8 @@ Json ToJson(const v1::BundleInfo& bundle) {
           {"trace_count", bundle.trace_count()},
           {"size_bytes", bundle.size_bytes()},
           {"digest", bundle.digest()},
+          {"priority", bundle.priority()},
+          {"tags", bundle.tags()},
           {"revoked_by", bundle.revoked_by()},
           {"deleted", bundle.deleted_by() != 0},
           {"counts", ToJson(bundle.counts())}};
@@ -106,7 +108,8 @@ Json ToJson(const v1::BundleInfo& bundle) {
 Json ToJson(const v1::Counts& counts) {
   return {{"read", counts.read()},           {"added", counts.added()},
           {"replaced", counts.replaced()},   {"unchanged", counts.unchanged()},
-          {"outranked", counts.outranked()}, {"rejected", counts.rejected()}};
+          {"outranked", counts.outranked()}, {"rejected", counts.rejected()},
+          {"changed", counts.changed()},     {"removed", counts.removed()}};
 }
 
 Json ToJson(const v1::Entry& entry) {
@@ -302,6 +305,7 @@ Json ToJson(const v1::Submission& submission) {
   object["mode"] = NameOf(origin.mode());
   object["date"] = FormatDate(origin.unix_seconds());
   object["writer"] = origin.writer();
+  if (submission.superseded()) object["superseded"] = true;
   if (!submission.revoked_by().empty())
     object["revoked_by"] = submission.revoked_by();
   if (submission.pinned_by() != 0) object["pinned_by"] = submission.pinned_by();

@@ -85,6 +85,9 @@ inline constexpr std::chrono::hours kReaderStallTime(1);
 inline constexpr std::chrono::hours kWriterStallTime(7 * 24);
 inline constexpr std::chrono::hours kRedisIdleTime(24);
 
+// The revocations of a config or a writer that one namespace may have in force.
+inline constexpr int kRevocationRules = 1000;
+
 }  // namespace tunebank::limits
 
 #endif  // TUNEBANK_PROTO_LIMITS_H_

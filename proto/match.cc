@@ -263,6 +263,11 @@ Fit FitOf(const Environment& stored, const Environment& wanted) {
           {explanation.differences().begin(), explanation.differences().end()}};
 }
 
+bool Agree(const Environment& stored, const Environment& wanted) {
+  const Comparison comparison = Comparer().Run(stored, wanted);
+  return comparison.contradictions == 0 && !comparison.unrelated_hardware;
+}
+
 bool Contradicts(const Environment& stored, const Environment& wanted) {
   return Comparer().Run(stored, wanted).contradictions > 0;
 }

@@ -49,6 +49,10 @@ struct Fit {
 };
 Fit FitOf(const Environment& stored, const Environment& wanted);
 
+// Whether a lookup would take the two for compatible, if it stated what the
+// stored one requires.
+bool Agree(const Environment& stored, const Environment& wanted);
+
 // Whether some fact that both state differs.
 bool Contradicts(const Environment& stored, const Environment& wanted);
 

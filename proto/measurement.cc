@@ -67,6 +67,11 @@ uint64_t ConfigHash(absl::string_view config) {
   return StableHash(fields.dump());
 }
 
+bool SameResult(const v1::Measurement& a, const v1::Measurement& b) {
+  return a.time_us() == b.time_us() && a.outcome() == b.outcome() &&
+         a.config() == b.config() && IsDistorted(a) == IsDistorted(b);
+}
+
 bool RanksBefore(const v1::Measurement& a, const v1::Measurement& b) {
   const auto rank = [](const v1::Measurement& m) {
     return std::tuple<bool, bool, double, const std::string&>(

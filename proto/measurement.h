@@ -24,6 +24,9 @@ inline bool IsDistorted(const v1::Measurement& measurement) {
   return !measurement.distorted_by().empty();
 }
 
+// Whether two measurements say the same of the same config.
+bool SameResult(const v1::Measurement& a, const v1::Measurement& b);
+
 // The order of an entry's rows within one push: the fastest first, then untimed
 // ones, then distorted ones, and ties by config. Both must be canonical.
 bool RanksBefore(const v1::Measurement& a, const v1::Measurement& b);

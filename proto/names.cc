@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "proto/limits.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
@@ -40,6 +41,18 @@ absl::Status CheckName(absl::string_view what, absl::string_view name) {
   return absl::OkStatus();
 }
 
+absl::Status CheckTag(absl::string_view tag) {
+  RETURN_IF_ERROR(CheckName("tag", tag));
+  return absl::ascii_isalpha(tag.front())
+             ? absl::OkStatus()
+             : BadInput("tag ", Quoted(tag), " must start with a letter");
+}
+
+bool IsWrittenBy(absl::string_view recorded, absl::string_view writer) {
+  return absl::ConsumePrefix(&recorded, writer) &&
+         (recorded.empty() || recorded.front() == ':');
+}
+
 absl::Status CheckLabel(absl::string_view name, absl::string_view value) {
   RETURN_IF_ERROR(CheckName("label", name));
   return CheckLine(name, value, limits::kLabelBytes);
@@ -63,11 +76,15 @@ absl::StatusOr<v1::BundleRef> ParseBundleRef(absl::string_view text) {
   ref.set_name(std::string(text.substr(0, at)));
   RETURN_IF_ERROR(CheckName("bundle", ref.name()));
   if (at == absl::string_view::npos) return ref;
-  uint32_t version = 0;
-  if (!absl::SimpleAtoi(text.substr(at + 1), &version) || version == 0) {
-    return BadInput(Quoted(text), " has no version; write NAME or NAME@1");
+  const absl::string_view mark = text.substr(at + 1);
+  if (uint32_t version = 0; absl::SimpleAtoi(mark, &version) && version != 0) {
+    ref.set_version(version);
+  } else if (CheckTag(mark).ok()) {
+    ref.set_tag(std::string(mark));
+  } else {
+    return BadInput(Quoted(text),
+                    " has no version; write NAME, NAME@1 or NAME@TAG");
   }
-  ref.set_version(version);
   return ref;
 }
 

@@ -27,6 +27,12 @@ inline constexpr char kJobHeader[] = "tunebank-job-bin";
 // and "_.-+/", starting with a letter, a digit or "_".
 absl::Status CheckName(absl::string_view what, absl::string_view name);
 
+// A tag is a name that starts with a letter, so that it is never a version.
+absl::Status CheckTag(absl::string_view tag);
+
+// Whether `recorded` is `writer`, or was signed by a token of that name.
+bool IsWrittenBy(absl::string_view recorded, absl::string_view writer);
+
 absl::Status CheckLabel(absl::string_view name, absl::string_view value);
 
 // For a file in a bundle: a relative path that stays within its folder.

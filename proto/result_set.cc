@@ -96,6 +96,12 @@ void ResultSet::Sort() {
     std::inplace_merge(rows_.data(), ends[run - 1], ends[run], RowBefore);
 }
 
+std::vector<ResultRow> MergeRows(ResultRows a, ResultRows b) {
+  std::vector<ResultRow> merged(a.size() + b.size());
+  std::merge(a.begin(), a.end(), b.begin(), b.end(), merged.begin(), RowBefore);
+  return merged;
+}
+
 ResultRows TakeKey(ResultRows& rows) {
   const ResultRow& first = rows.front();
   return TakeWhile(rows,

@@ -58,6 +58,9 @@ class ResultSet {
   std::vector<ResultRow> rows_;
 };
 
+// Two sorted runs as one. The rows keep their owners.
+std::vector<ResultRow> MergeRows(ResultRows a, ResultRows b);
+
 // Each removes from sorted, non-empty `rows` those of its first key, or of its
 // first entry, and returns them.
 ResultRows TakeKey(ResultRows& rows);

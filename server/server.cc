@@ -6,8 +6,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "proto/limits.h"
+#include "server/core/trace_links.h"
 #include "server/grpc/grpc_door.h"
 #include "server/log.h"
+#include "server/migration.h"
 #include "server/net/listen.h"
 #include "server/redis/redis_door.h"
 #include "server/store.h"
@@ -94,6 +96,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
 
   ASSIGN_OR_RETURN(Store store, Store::Open(options));
   RETURN_IF_ERROR(CheckNoImportPending(*store.engine));
+  RETURN_IF_ERROR(Migrate(*store.engine));
   if (access.token.empty()) access.token = store.folder->token();
   auto server =
       absl::WrapUnique(new Server(options.data, std::move(store.folder)));
@@ -168,6 +171,7 @@ void Server::WatchStore() {
 void Server::KeepBudgets() {
   LogIfServerFault(bank_->retention.Evict(bank_->gatekeeper.store_is_full()));
   LogIfServerFault(bank_->claims->Sweep(absl::Now()));
+  LogIfServerFault(NameStockResults(*bank_->engine, bank_->aliases, ""));
   if (absl::Now() < next_pruning_) return;
   LogIfServerFault(bank_->retention.Prune(absl::Now()));
   next_pruning_ = absl::Now() + kPruningInterval;

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "proto/describe.h"
+#include "server/migration.h"
 #include "storage/engine/postgres_engine.h"
 #include "storage/engine/rocksdb_engine.h"
 #include "storage/integrity.h"
@@ -45,9 +46,10 @@ absl::Status Copy(const ServerOptions& options,
   ASSIGN_OR_RETURN(const Store to, IsPostgresUrl(destination)
                                        ? OpenOffline({.storage = destination})
                                        : OpenOffline({.data = destination}));
-  RETURN_IF_ERROR(ImportStore(*to.engine, [&](BackupSink sink) {
-    return ExportStore(*from.engine, sink);
-  }));
+  RETURN_IF_ERROR(ImportStore(
+      *to.engine,
+      [&](BackupSink sink) { return ExportStore(*from.engine, sink); },
+      Migrate));
   std::cout << "Copied and checked.\n";
   return absl::OkStatus();
 }
@@ -57,15 +59,17 @@ absl::Status Restore(const ServerOptions& options, const std::string& file) {
   RETURN_IF_ERROR(ReadBackupFile(
       file, [](const v1::BackupPart& /*part*/) { return absl::OkStatus(); }));
   ASSIGN_OR_RETURN(const Store store, OpenOffline(options));
-  RETURN_IF_ERROR(ImportStore(*store.engine, [&](BackupSink sink) {
-    return ReadBackupFile(file, sink);
-  }));
+  RETURN_IF_ERROR(ImportStore(
+      *store.engine,
+      [&](BackupSink sink) { return ReadBackupFile(file, sink); }, Migrate));
   std::cout << "Restored and checked.\n";
   return absl::OkStatus();
 }
 
 absl::Status CheckOffline(const ServerOptions& options) {
   ASSIGN_OR_RETURN(const Store store, OpenExisting(options));
+  if (CheckNoImportPending(*store.engine).ok())
+    RETURN_IF_ERROR(Migrate(*store.engine));
   ASSIGN_OR_RETURN(const v1::CheckReport report, CheckStore(*store.engine));
   for (const std::string& problem : report.problems())
     std::cout << problem << "\n";

@@ -12,6 +12,6 @@ target_link_libraries(tunebank_records PUBLIC tunebank_messages)
 add_library(tunebank_storage
   act_table.cc alias_table.cc blob_table.cc bundle_table.cc chunked_text.cc counters.cc
   data_folder.cc entry_table.cc integrity.cc key_offers.cc link_table.cc
-  records.cc trace_table.cc transfer.cc upload.cc zone_index.cc)
+  records.cc revocations.cc winner.cc trace_table.cc transfer.cc upload.cc zone_index.cc)
 target_link_libraries(tunebank_storage
   PUBLIC tunebank_engine tunebank_records tunebank_vocabulary)

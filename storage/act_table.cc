@@ -3,11 +3,13 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "util/hash.h"
 
 namespace tunebank {
 namespace {
 
 constexpr char kActMark[] = "a";
+constexpr char kRulesMark[] = "l";
 constexpr char kReceiptMark[] = "r";
 
 }  // namespace
@@ -15,6 +17,18 @@ constexpr char kReceiptMark[] = "r";
 absl::StatusOr<ActState> ActTable::GetState(const Reader& reader) const {
   ASSIGN_OR_RETURN(const auto state, GetRecord<ActState>(reader, prefix_));
   return state.value_or(ActState());
+}
+
+absl::StatusOr<RevocationRules> ActTable::GetRules(const Reader& reader) const {
+  ASSIGN_OR_RETURN(const auto rules,
+                   GetRecord<RevocationRules>(reader, prefix_ + kRulesMark));
+  return rules.value_or(RevocationRules());
+}
+
+std::string ActTable::DigestOf(const RevocationRules& rules) {
+  Digest digest;
+  digest.Add(rules.SerializeAsString());
+  return rules.rules().empty() ? "" : digest.Hex();
 }
 
 absl::StatusOr<v1::Act> ActTable::Get(const Reader& reader, uint64_t id) const {
@@ -38,6 +52,12 @@ absl::Status ActTable::Scan(const Reader& reader, absl::string_view after,
 
 void ActTable::PutState(const ActState& state, Batch& batch) const {
   batch.Put(Space::kRecords, prefix_, state.SerializeAsString());
+}
+
+void ActTable::PutRules(const RevocationRules& rules, ActState& state,
+                        Batch& batch) const {
+  state.set_rules_digest(DigestOf(rules));
+  batch.Put(Space::kRecords, prefix_ + kRulesMark, rules.SerializeAsString());
 }
 
 void ActTable::Put(const v1::Act& act, Batch& batch) const {

@@ -22,6 +22,10 @@ class ActTable {
 
   absl::StatusOr<ActState> GetState(const Reader& reader) const;
 
+  absl::StatusOr<RevocationRules> GetRules(const Reader& reader) const;
+  // For ActState::rules_digest.
+  static std::string DigestOf(const RevocationRules& rules);
+
   // NotFound if there is no such act.
   absl::StatusOr<v1::Act> Get(const Reader& reader, uint64_t id) const;
 
@@ -37,6 +41,9 @@ class ActTable {
   absl::string_view guarded() const { return prefix_; }
 
   void PutState(const ActState& state, Batch& batch) const;
+  // Notes the change in `state`, which the caller then stores.
+  void PutRules(const RevocationRules& rules, ActState& state,
+                Batch& batch) const;
   void Put(const v1::Act& act, Batch& batch) const;
   void PutReceipt(absl::string_view request_id,
                   const v1::PerformActResponse& reply, Batch& batch) const;

@@ -107,17 +107,50 @@ std::unique_ptr<Step> BlobTable::PrepareSet(absl::string_view name_space,
   return std::make_unique<Change>(*this, name_space, name, value);
 }
 
-absl::Status BlobTable::DeleteByPrefix(absl::string_view name_space,
-                                       absl::string_view prefix) {
-  return engine_.Scan(
-      Space::kRecords,
-      absl::StrCat(TablePrefix(Table::kBlobs, name_space), prefix), "",
-      [&](absl::string_view rest,
-          absl::string_view /*value*/) -> absl::StatusOr<bool> {
-        RETURN_IF_ERROR(
-            Set(name_space, absl::StrCat(prefix, rest), std::nullopt).status());
-        return true;
-      });
+class BlobTable::Deletion : public Step {
+ public:
+  Deletion(BlobTable& table, absl::string_view name_space,
+           std::vector<std::string> keys)
+      : table_(table), name_space_(name_space), keys_(std::move(keys)) {}
+  ~Deletion() override {
+    for (const std::string& key : keys_) table_.cache_.Invalidate(key);
+  }
+
+  std::vector<absl::string_view> Guarded() const override {
+    return {keys_.begin(), keys_.end()};
+  }
+
+  absl::Status Decide(const Reader& reader, Batch& batch) override {
+    BlobRecord blob;
+    return reader.MultiGet(
+        Guarded(), [&](size_t i, std::optional<absl::string_view> stored) {
+          if (!stored.has_value()) return absl::OkStatus();
+          RETURN_IF_ERROR(ParseRecord(*stored, blob));
+          batch.Delete(Space::kRecords, keys_[i]);
+          if (IsChunk(blob)) batch.Delete(Space::kChunks, keys_[i]);
+          CountBlobs(name_space_, -1, -static_cast<int64_t>(blob.size_bytes()),
+                     batch);
+          return absl::OkStatus();
+        });
+  }
+
+ private:
+  BlobTable& table_;
+  const std::string name_space_;
+  const std::vector<std::string> keys_;
+};
+
+absl::StatusOr<std::unique_ptr<Step>> BlobTable::PrepareDeletion(
+    absl::string_view name_space, absl::string_view prefix) {
+  const std::string start = BlobKey(name_space, prefix);
+  std::vector<std::string> keys;
+  RETURN_IF_ERROR(
+      engine_.Scan(Space::kRecords, start, "",
+                   [&](absl::string_view rest, absl::string_view /*value*/) {
+                     keys.push_back(absl::StrCat(start, rest));
+                     return true;
+                   }));
+  return std::make_unique<Deletion>(*this, name_space, std::move(keys));
 }
 
 absl::StatusOr<uint64_t> BlobTable::Evict(absl::string_view name_space,

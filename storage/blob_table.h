@@ -42,8 +42,10 @@ class BlobTable {
                                    absl::string_view name,
                                    absl::string_view value);
 
-  absl::Status DeleteByPrefix(absl::string_view name_space,
-                              absl::string_view prefix);
+  // The deletion of the blobs that now have that prefix, for a later
+  // transaction.
+  absl::StatusOr<std::unique_ptr<Step>> PrepareDeletion(
+      absl::string_view name_space, absl::string_view prefix);
 
   // Deletes the least recently used, until `bytes` have gone. Returns how many.
   absl::StatusOr<uint64_t> Evict(absl::string_view name_space, uint64_t bytes);
@@ -57,6 +59,7 @@ class BlobTable {
 
  private:
   class Change;
+  class Deletion;
 
   std::atomic<int64_t>& LastRead(absl::string_view key);
 

@@ -43,6 +43,13 @@ absl::StatusOr<Manifest> BundleTable::GetManifest(const Reader& reader,
   return *std::move(manifest);
 }
 
+absl::StatusOr<OfferedKeys> BundleTable::GetOfferedKeys(
+    const Reader& reader) const {
+  ASSIGN_OR_RETURN(auto keys, GetRecord<OfferedKeys>(
+                                  reader, KeyIn(Table::kOfferedKeys, "")));
+  return std::move(keys).value_or(OfferedKeys());
+}
+
 absl::StatusOr<std::optional<v1::PushBundleResponse>> BundleTable::GetReceipt(
     const Reader& reader, absl::string_view push_id) const {
   return GetRecord<v1::PushBundleResponse>(
@@ -51,11 +58,20 @@ absl::StatusOr<std::optional<v1::PushBundleResponse>> BundleTable::GetReceipt(
 
 void BundleTable::AddVersion(const v1::BundleInfo& info,
                              const Manifest& manifest, Batch& batch) const {
-  const std::string version = Descending(info.version());
   UpdateInfo(info, /*is_latest=*/true, batch);
-  batch.Put(Space::kRecords, KeyIn(Table::kManifests, version),
-            manifest.SerializeAsString());
+  PutManifest(info.version(), manifest, batch);
   CountBundleVersions(name_space_, 1, batch);
+}
+
+void BundleTable::PutManifest(uint32_t version, const Manifest& manifest,
+                              Batch& batch) const {
+  batch.Put(Space::kRecords, KeyIn(Table::kManifests, Descending(version)),
+            manifest.SerializeAsString());
+}
+
+void BundleTable::PutOfferedKeys(const OfferedKeys& keys, Batch& batch) const {
+  batch.Put(Space::kRecords, KeyIn(Table::kOfferedKeys, ""),
+            keys.SerializeAsString());
 }
 
 void BundleTable::UpdateInfo(const v1::BundleInfo& info, bool is_latest,

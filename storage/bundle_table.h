@@ -37,18 +37,22 @@ class BundleTable {
   absl::StatusOr<Manifest> GetManifest(const Reader& reader,
                                        uint32_t version) const;
 
+  // Empty if the bundle offers nothing.
+  absl::StatusOr<OfferedKeys> GetOfferedKeys(const Reader& reader) const;
+
   // The reply that the push with this id got.
   absl::StatusOr<std::optional<v1::PushBundleResponse>> GetReceipt(
       const Reader& reader, absl::string_view push_id) const;
 
-  // What a transaction that calls the methods below must guard.
-  absl::string_view guarded() const { return latest_key_; }
-
+  // A transaction that calls these must guard what ActTable's does.
   void AddVersion(const v1::BundleInfo& info, const Manifest& manifest,
                   Batch& batch) const;
   // Rewrites what is known of a version, such as that it is withdrawn.
   void UpdateInfo(const v1::BundleInfo& info, bool is_latest,
                   Batch& batch) const;
+  void PutManifest(uint32_t version, const Manifest& manifest,
+                   Batch& batch) const;
+  void PutOfferedKeys(const OfferedKeys& keys, Batch& batch) const;
   // Deletes all of a version but its info, which keeps its number taken.
   void DeleteContent(uint32_t version, Batch& batch) const;
   void AddReceipt(absl::string_view push_id,

@@ -73,7 +73,10 @@ absl::Status DataFolder::CheckOrWriteFormat() const {
                     ", which is newer than this tunebankd's ", kFormatVersion,
                     "; upgrade tunebankd");
   }
-  return absl::OkStatus();
+  // Before any record is migrated, so that no earlier release opens them.
+  return version == kFormatVersion
+             ? absl::OkStatus()
+             : WriteFile(path, absl::StrCat(kFormatVersion, "\n"));
 }
 
 absl::Status DataFolder::ReadOrMakeToken() {

@@ -14,7 +14,7 @@ namespace tunebank {
 class DataFolder {
  public:
   // What this release writes, and the newest that it reads.
-  static constexpr int kFormatVersion = 1;
+  static constexpr int kFormatVersion = 2;
 
   // Takes the folder until destruction, and sets it up if it is new.
   // FailedPrecondition, with nothing changed, if another server has it or it is

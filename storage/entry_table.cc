@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/time/clock.h"
 #include "proto/limits.h"
 #include "storage/counters.h"
 #include "storage/records.h"
@@ -38,7 +39,32 @@ absl::Status CheckLimits(const KeyRecord& record, size_t bytes,
                   " for one key");
 }
 
+absl::Status ParseAndResolve(std::optional<absl::string_view> stored,
+                             const Resolver& resolve, KeyRecord& record) {
+  RETURN_IF_ERROR(ParseRecord(stored.value_or(""), record));
+  for (EntryRecord& entry : *record.mutable_entries()) resolve(entry);
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+EntryRecord& FindOrAddEntry(KeyRecord& record, const Environment& environment) {
+  auto& entries = *record.mutable_entries();
+  const auto next = std::partition_point(
+      entries.begin(), entries.end(), [&](const EntryRecord& entry) {
+        return EnvironmentId(entry.environment()) < environment.id();
+      });
+  if (next != entries.end() &&
+      EnvironmentId(next->environment()) == environment.id()) {
+    return *next;
+  }
+  const auto place = next - entries.begin();
+  EntryRecord& entry = *entries.Add();
+  *entry.mutable_environment() = environment.proto();
+  std::rotate(entries.pointer_begin() + place, entries.pointer_end() - 1,
+              entries.pointer_end());
+  return entry;
+}
 
 EntryTable::EntryTable(Engine& engine, size_t cache_bytes)
     : engine_(engine), cache_(cache_bytes, kCacheShards), zones_(engine) {}
@@ -76,10 +102,14 @@ absl::Status EntryTable::FindWinners(absl::string_view name_space,
   std::vector<absl::string_view> record_keys;
   record_keys.reserve(cold.size());
   for (const ColdKey& key : cold) record_keys.emplace_back(key.record_key);
+  ASSIGN_OR_RETURN(const Revocations revocations,
+                   Revocations::Read(engine_, name_space));
   KeyRecord record;
   return engine_.MultiGet(
       record_keys, [&](size_t i, std::optional<absl::string_view> value) {
-        RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
+        const KeyParts key =
+            KeyParts::Decode(record_keys[i].substr(prefix.size()));
+        RETURN_IF_ERROR(ParseAndResolve(value, {revocations, key}, record));
         const auto winners = std::make_shared<const KeyOffers>(record);
         visit(cold[i].index, winners->offers());
         cache_.Fill(record_keys[i], cold[i].epoch, winners, winners->bytes());
@@ -90,11 +120,11 @@ absl::Status EntryTable::FindWinners(absl::string_view name_space,
 absl::StatusOr<KeyRecord> EntryTable::Read(const Reader& reader,
                                            absl::string_view name_space,
                                            const Key& key) {
-  ASSIGN_OR_RETURN(
-      std::optional<KeyRecord> record,
-      GetRecord<KeyRecord>(
-          reader, TablePrefix(Table::kEntries, name_space) + key.encoded()));
-  return std::move(record).value_or(KeyRecord());
+  KeyRecord found;
+  RETURN_IF_ERROR(ReadMany(
+      reader, name_space, {key.encoded()},
+      [&](size_t /*index*/, const KeyRecord& record) { found = record; }));
+  return found;
 }
 
 absl::Status EntryTable::ReadMany(
@@ -102,11 +132,14 @@ absl::Status EntryTable::ReadMany(
     absl::Span<const std::string> keys,
     absl::FunctionRef<void(size_t index, const KeyRecord&)> visit) {
   const RecordKeys record_keys(TablePrefix(Table::kEntries, name_space), keys);
+  ASSIGN_OR_RETURN(const Revocations revocations,
+                   Revocations::Read(reader, name_space));
   KeyRecord record;
   return reader.MultiGet(
       record_keys.views(),
       [&](size_t i, std::optional<absl::string_view> value) {
-        RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
+        RETURN_IF_ERROR(ParseAndResolve(
+            value, {revocations, KeyParts::Decode(keys[i])}, record));
         visit(i, record);
         return absl::OkStatus();
       });
@@ -116,25 +149,48 @@ absl::Status EntryTable::Scan(absl::string_view name_space,
                               absl::string_view prefix, absl::string_view after,
                               ScanVisitor visit,
                               absl::Span<const std::string> terms) const {
+  ASSIGN_OR_RETURN(const Revocations revocations,
+                   Revocations::Read(engine_, name_space));
   std::string encoded_key(prefix);
   return zones_.Scan(
       TablePrefix(Table::kEntries, name_space) + encoded_key, after, terms,
       [&](absl::string_view position, absl::string_view value) {
         encoded_key.replace(prefix.size(), std::string::npos, position.data(),
                             position.size());
-        return visit(position, KeyParts::Decode(encoded_key),
-                     [value]() -> absl::StatusOr<KeyRecord> {
-                       KeyRecord record;
-                       RETURN_IF_ERROR(ParseRecord(value, record));
-                       return record;
-                     });
+        const KeyParts key = KeyParts::Decode(encoded_key);
+        return visit(position, key, [&]() -> absl::StatusOr<KeyRecord> {
+          KeyRecord record;
+          RETURN_IF_ERROR(ParseAndResolve(value, {revocations, key}, record));
+          return record;
+        });
       });
 }
 
+absl::Status EntryTable::ForEach(absl::string_view name_space,
+                                 const EntryFilter& filter,
+                                 EntryVisitor visit) const {
+  return Scan(
+      name_space, filter.KeyPrefix(), "",
+      [&](absl::string_view /*position*/, const KeyParts& key,
+          RecordLoader load) -> absl::StatusOr<bool> {
+        if (!filter.MayMatch(key)) return true;
+        ASSIGN_OR_RETURN(const KeyRecord record, load());
+        for (const EntryRecord& entry : record.entries()) {
+          if (filter.Matches(key, entry.environment())) visit(key, entry);
+        }
+        return true;
+      },
+      filter.Terms());
+}
+
 void EntryTable::Forget() {
+  ForgetWinners();
+  zones_.Forget();
+}
+
+void EntryTable::ForgetWinners() {
   cache_.Clear();
   stamps_.NoteChangeOfAll();
-  zones_.Forget();
 }
 
 EntryTable::Update::Update(EntryTable& table, absl::string_view name_space,
@@ -142,7 +198,8 @@ EntryTable::Update::Update(EntryTable& table, absl::string_view name_space,
     : table_(table),
       name_space_(name_space),
       prefix_(TablePrefix(Table::kEntries, name_space)),
-      record_keys_(prefix_, encoded_keys) {}
+      record_keys_(prefix_, encoded_keys),
+      unix_micros_(absl::ToUnixMicros(absl::Now())) {}
 
 // Unchanged keys too: their last writer may not have got this far yet, and our
 // caller is about to be told what that writer stored.
@@ -164,10 +221,12 @@ struct EntryTable::Update::Edits {
 
 absl::Status EntryTable::Update::Apply(const Reader& reader, Editor edit,
                                        Batch& batch) const {
+  ASSIGN_OR_RETURN(const Revocations revocations,
+                   Revocations::Read(reader, name_space_));
   const ParallelRuns parallel(guarded().size(), kKeysPerThread);
   std::vector<Edits> runs(parallel.count());
   RETURN_IF_ERROR(parallel.ForEach([&](size_t run, size_t first, size_t size) {
-    return EditRun(reader, edit, first, size, runs[run]);
+    return EditRun(reader, revocations, edit, first, size, runs[run]);
   }));
 
   Edits total;
@@ -182,19 +241,22 @@ absl::Status EntryTable::Update::Apply(const Reader& reader, Editor edit,
   return absl::OkStatus();
 }
 
-absl::Status EntryTable::Update::EditRun(const Reader& reader, Editor edit,
-                                         size_t first, size_t count,
-                                         Edits& edits) const {
+absl::Status EntryTable::Update::EditRun(const Reader& reader,
+                                         const Revocations& revocations,
+                                         Editor edit, size_t first,
+                                         size_t count, Edits& edits) const {
   const auto keys = absl::MakeConstSpan(guarded()).subspan(first, count);
   KeyRecord record;
   return reader.MultiGet(keys, [&](size_t i,
                                    std::optional<absl::string_view> value) {
-    RETURN_IF_ERROR(ParseRecord(value.value_or(""), record));
-    const int entries_before = record.entries_size();
-    record.set_version(record.version() + 1);
-    if (!edit(first + i, record)) return absl::OkStatus();
-
     const absl::string_view key = keys[i].substr(prefix_.size());
+    const Resolver resolve = {revocations, KeyParts::Decode(key)};
+    RETURN_IF_ERROR(ParseAndResolve(value, resolve, record));
+    const int entries_before = record.entries_size();
+    record.set_version(std::max(record.version() + 1, unix_micros_));
+    if (!edit(first + i, record, resolve)) return absl::OkStatus();
+
+    for (EntryRecord& entry : *record.mutable_entries()) Unresolve(entry);
     if (record.entries().empty()) {
       edits.batch.Delete(Space::kRecords, std::string(keys[i]));
     } else {
@@ -202,8 +264,7 @@ absl::Status EntryTable::Update::EditRun(const Reader& reader, Editor edit,
       RETURN_IF_ERROR(CheckLimits(record, bytes.size(), key));
       edits.batch.Put(Space::kRecords, std::string(keys[i]), std::move(bytes));
     }
-    const KeyParts parts = KeyParts::Decode(key);
-    edits.added[{parts.producer, parts.arch}] +=
+    edits.added[{resolve.key.producer, resolve.key.arch}] +=
         record.entries_size() - entries_before;
     return absl::OkStatus();
   });

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "proto/entry_filter.h"
 #include "proto/key.h"
 #include "proto/match.h"
 #include "storage/change_stamps.h"
@@ -21,8 +22,22 @@
 
 namespace tunebank {
 
-// The record of each key, and a hot cache of their winners. Thread-safe.
-// Errors are the engine's.
+// The entry for `environment`, which is made if it is new. A record's entries
+// are sorted by Environment::id.
+EntryRecord& FindOrAddEntry(KeyRecord& record, const Environment& environment);
+
+// Resolves one key's entries again, after a change to them.
+struct Resolver {
+  void operator()(EntryRecord& entry) const {
+    Resolve(revocations, key, entry);
+  }
+
+  const Revocations& revocations;
+  KeyParts key;
+};
+
+// The record of each key, and a hot cache of their winners. Every record that
+// it gives out is resolved (winner.h). Thread-safe. Errors are the engine's.
 class EntryTable {
  public:
   // `engine` must outlive the table.
@@ -59,8 +74,17 @@ class EntryTable {
                     absl::string_view after, ScanVisitor visit,
                     absl::Span<const std::string> terms = {}) const;
 
+  // Visits the entries that match, in key order.
+  using EntryVisitor =
+      absl::FunctionRef<void(const KeyParts& key, const EntryRecord& entry)>;
+  absl::Status ForEach(absl::string_view name_space, const EntryFilter& filter,
+                       EntryVisitor visit) const;
+
   // For when the engine has been written some other way.
   void Forget();
+
+  // For when the revocations have changed.
+  void ForgetWinners();
 
   const ChangeStamps& stamps() const { return stamps_; }  // By encoded key.
 
@@ -91,19 +115,22 @@ class EntryTable {
     // true to `batch`. One with no entries is deleted. A large update edits
     // several keys at once. The record's version is already the new one.
     // InvalidArgument if it grows past a limit.
-    using Editor = absl::FunctionRef<bool(size_t index, KeyRecord& record)>;
+    using Editor = absl::FunctionRef<bool(size_t index, KeyRecord& record,
+                                          const Resolver& resolve)>;
     absl::Status Apply(const Reader& reader, Editor edit, Batch& batch) const;
 
    private:
     struct Edits;
 
-    absl::Status EditRun(const Reader& reader, Editor edit, size_t first,
-                         size_t count, Edits& edits) const;
+    absl::Status EditRun(const Reader& reader, const Revocations& revocations,
+                         Editor edit, size_t first, size_t count,
+                         Edits& edits) const;
 
     EntryTable& table_;
     const std::string name_space_;
     const std::string prefix_;
     const RecordKeys record_keys_;
+    const uint64_t unix_micros_;
   };
 
  private:

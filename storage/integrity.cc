@@ -2,6 +2,7 @@
 
 #include <google/protobuf/empty.pb.h>
 
+#include <algorithm>
 #include <map>
 #include <string>
 
@@ -9,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "proto/environment.h"
+#include "storage/act_table.h"
 #include "storage/blob_table.h"
 #include "storage/bundle_table.h"
 #include "storage/chunked_text.h"
@@ -52,6 +54,10 @@ class StoreChecker {
         CheckTable(Table::kAliases, &StoreChecker::Accept<AliasRecord>));
     RETURN_IF_ERROR(
         CheckTable(Table::kTokens, &StoreChecker::Accept<TokenRecord>));
+    RETURN_IF_ERROR(
+        CheckTable(Table::kOfferedKeys, &StoreChecker::Accept<OfferedKeys>));
+    RETURN_IF_ERROR(
+        CheckTable(Table::kNamingTasks, &StoreChecker::Accept<NamingTask>));
     RETURN_IF_ERROR(CheckTable(Table::kPushReceipts,
                                &StoreChecker::Accept<v1::PushBundleResponse>));
     // These hold several kinds of message, so only their checksums are tested.
@@ -114,11 +120,15 @@ class StoreChecker {
     CountEntries(place.name_space, key.producer, key.arch,
                  record.entries_size(), counted_);
     for (const EntryRecord& entry : record.entries()) {
-      RETURN_IF_ERROR(
-          Expect(std::cmp_less_equal(entry.winner(), entry.history_size()) &&
-                     std::cmp_less_equal(entry.pin(), entry.pins_size()),
-                 "a winner is not in its history"));
+      const auto by_arrival = [](const auto& a, const auto& b) {
+        return a.sequence() < b.sequence();
+      };
+      RETURN_IF_ERROR(Expect(std::is_sorted(entry.offers().begin(),
+                                            entry.offers().end(), by_arrival),
+                             "its offers are out of order"));
     }
+    RETURN_IF_ERROR(
+        Expect(record.format1_entries().empty(), "it has not been migrated"));
     return absl::OkStatus();
   }
 
@@ -138,6 +148,16 @@ class StoreChecker {
                "it is later than the latest version"));
     if (version.deleted_by() != 0) return absl::OkStatus();
     CountBundleVersions(place.name_space, 1, counted_);
+    ASSIGN_OR_RETURN(const ActState state,
+                     ActTable(place.name_space).GetState(reader_));
+    RETURN_IF_ERROR(
+        Expect(state.generation() != 0, "its namespace's state is missing"));
+    if (version.version() == latest->version() &&
+        version.revoked_by().empty()) {
+      ASSIGN_OR_RETURN(const OfferedKeys keys, table.GetOfferedKeys(reader_));
+      RETURN_IF_ERROR(
+          Expect(!keys.digest().empty(), "the list of its keys is missing"));
+    }
     ASSIGN_OR_RETURN(const Manifest manifest,
                      table.GetManifest(reader_, version.version()));
     owners_.insert(manifest.upload());

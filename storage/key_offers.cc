@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "proto/measurement.h"
 
 namespace tunebank {
 namespace {
@@ -24,30 +23,11 @@ Environment SharedEnvironment(const v1::Environment& canonical, size_t& bytes) {
 
 }  // namespace
 
-const v1::Submission* WinnerOf(const EntryRecord& entry) {
-  const auto place = static_cast<int>(entry.pin());
-  return place < 1 || place > entry.pins_size() ? UnpinnedWinnerOf(entry)
-                                                : &entry.pins(place - 1);
-}
-
-const v1::Submission* UnpinnedWinnerOf(const EntryRecord& entry) {
-  const auto place = static_cast<int>(entry.winner());
-  return place < 1 || place > entry.history_size() ? nullptr
-                                                   : &entry.history(place - 1);
-}
-
 std::vector<std::string> RevokedConfigsOf(const EntryRecord& entry) {
-  if (entry.bans().empty() || entry.pin() != 0) return {};
-  absl::flat_hash_map<uint64_t, absl::string_view> in_history;
-  for (const v1::Submission& each : entry.history()) {
-    const std::string& config = each.measurement().config();
-    if (!each.revoked_by().empty()) in_history[ConfigHash(config)] = config;
-  }
   std::vector<std::string> configs;
-  for (const EntryRecord::Ban& ban : entry.bans()) {
-    const absl::string_view config =
-        ban.config().empty() ? in_history[ban.hash()] : ban.config();
-    if (!config.empty()) configs.emplace_back(config);
+  for (const EntryRecord::RevokedConfig& each : entry.revoked_configs()) {
+    if (entry.pin() == 0 && !each.config().empty())
+      configs.push_back(each.config());
   }
   return configs;
 }
@@ -59,8 +39,9 @@ KeyOffers::KeyOffers(const KeyRecord& record) {
     const v1::Submission* winner = WinnerOf(entry);
     config_bytes +=
         winner == nullptr ? 0 : winner->measurement().config().size();
-    barred_count +=
-        winner == nullptr ? entry.barred_size() + entry.bans_size() : 0;
+    barred_count += winner == nullptr
+                        ? entry.failed_size() + entry.revoked_configs_size()
+                        : 0;
   }
   // None of these moves after this, so the offers can point into them.
   configs_.reserve(config_bytes);
@@ -86,15 +67,15 @@ KeyOffers::KeyOffers(const KeyRecord& record) {
       offer.time_us = winner->measurement().time_us();
       offer.tuning_seconds = winner->measurement().tuning_seconds();
     } else {
-      barred_.insert(barred_.end(), entry.barred().begin(),
-                     entry.barred().end());
-      for (const EntryRecord::Ban& ban : entry.bans())
-        barred_.push_back(ban.hash());
-      const auto own =
-          absl::MakeSpan(barred_).last(entry.barred_size() + entry.bans_size());
+      barred_.insert(barred_.end(), entry.failed().begin(),
+                     entry.failed().end());
+      for (const EntryRecord::RevokedConfig& each : entry.revoked_configs())
+        barred_.push_back(each.config_hash());
+      const auto own = absl::MakeSpan(barred_).last(
+          entry.failed_size() + entry.revoked_configs_size());
       std::sort(own.begin(), own.end());
       offer.barred = own;
-      offer.revoked = !entry.bans().empty();
+      offer.revoked = entry.revoked_by() != 0;
     }
   }
 }

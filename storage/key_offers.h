@@ -11,19 +11,15 @@
 #include "absl/types/span.h"
 #include "proto/match.h"
 #include "storage/records.pb.h"
+#include "storage/winner.h"
 
 namespace tunebank {
-
-// What the entry serves: its pin, or else the best of its history. Each is null
-// if there is none.
-const v1::Submission* WinnerOf(const EntryRecord& entry);
-const v1::Submission* UnpinnedWinnerOf(const EntryRecord& entry);
 
 // The configs that a tuner must leave out. There are none under a pin, which
 // settles the matter.
 std::vector<std::string> RevokedConfigsOf(const EntryRecord& entry);
 
-// What lookups need of a KeyRecord. Immutable.
+// What lookups need of a resolved KeyRecord. Immutable.
 class KeyOffers {
  public:
   explicit KeyOffers(const KeyRecord& record);

@@ -25,27 +25,31 @@ enum class Table : char {
   kFindings = 'f',
   kClaims = 'h',
   kImport = 'i',
+  kNamingTasks = 'j',
   kTokens = 'k',
   kKernelLinks = 'l',
   kManifests = 'm',
   kCounters = 'n',
   kBlobs = 'o',
   kPushReceipts = 'r',
+  kOfferedKeys = 's',
   kTraces = 't',
   kPendingUploads = 'u',
   kBundleVersions = 'v',
   kWanted = 'w',
   kTracesByOwner = 'x',
+  kMigrated = 'z',
 };
 
 // Those that a backup has.
 inline constexpr Table kStoredTables[] = {
-    Table::kAliases,    Table::kLatestBundles,  Table::kActs,
-    Table::kDebugRules, Table::kEntries,        Table::kFindings,
-    Table::kTokens,     Table::kKernelLinks,    Table::kManifests,
-    Table::kCounters,   Table::kBlobs,          Table::kPushReceipts,
-    Table::kTraces,     Table::kPendingUploads, Table::kBundleVersions,
-    Table::kWanted,     Table::kTracesByOwner};
+    Table::kAliases,     Table::kLatestBundles,  Table::kActs,
+    Table::kDebugRules,  Table::kEntries,        Table::kFindings,
+    Table::kTokens,      Table::kKernelLinks,    Table::kManifests,
+    Table::kCounters,    Table::kBlobs,          Table::kPushReceipts,
+    Table::kTraces,      Table::kPendingUploads, Table::kBundleVersions,
+    Table::kWanted,      Table::kTracesByOwner,  Table::kNamingTasks,
+    Table::kOfferedKeys, Table::kMigrated};
 
 // Ends a part of a key. No name holds it.
 inline constexpr absl::string_view kSeparator("\0", 1);

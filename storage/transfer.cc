@@ -41,18 +41,18 @@ absl::Status EmptyStore(Engine& engine) {
   const bool is_unfinished =
       absl::IsFailedPrecondition(CheckNoImportPending(engine));
   Batch batch;
-  RETURN_IF_ERROR(
-      ScanStore(engine,
-                [&](Space space, const std::string& key,
-                    absl::string_view /*value*/) -> absl::StatusOr<bool> {
-                  if (!is_unfinished)
-                    return absl::FailedPreconditionError(
-                        "the store is not empty, so nothing was changed");
-                  batch.Delete(space, key);
-                  if (batch.changes().size() == limits::kPageSize)
-                    RETURN_IF_ERROR(engine.Stage(std::exchange(batch, {})));
-                  return true;
-                }));
+  RETURN_IF_ERROR(ScanStore(
+      engine,
+      [&](Space space, const std::string& key,
+          absl::string_view /*value*/) -> absl::StatusOr<bool> {
+        if (!is_unfinished && key != TablePrefix(Table::kMigrated, ""))
+          return absl::FailedPreconditionError(
+              "the store is not empty, so nothing was changed");
+        batch.Delete(space, key);
+        if (batch.changes().size() == limits::kPageSize)
+          RETURN_IF_ERROR(engine.Stage(std::exchange(batch, {})));
+        return true;
+      }));
   return engine.Stage(batch);
 }
 
@@ -82,7 +82,8 @@ absl::Status ExportStore(const Engine& engine, BackupSink send) {
   return send(part);
 }
 
-absl::Status ImportStore(Engine& engine, BackupSource source) {
+absl::Status ImportStore(Engine& engine, BackupSource source,
+                         absl::FunctionRef<absl::Status(Engine&)> migrate) {
   RETURN_IF_ERROR(EmptyStore(engine));
   RETURN_IF_ERROR(SetImportMarker(engine, true));
   RETURN_IF_ERROR(source([&](const v1::BackupPart& part) {
@@ -97,6 +98,7 @@ absl::Status ImportStore(Engine& engine, BackupSource source) {
     }
     return engine.Stage(batch);
   }));
+  RETURN_IF_ERROR(migrate(engine));
   ASSIGN_OR_RETURN(const v1::CheckReport report, CheckStore(engine));
   if (report.problem_count() != 0)
     return absl::DataLossError(

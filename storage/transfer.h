@@ -15,7 +15,9 @@ absl::Status ExportStore(const Engine& engine, BackupSink send);
 // Fills an empty engine, and checks the result. FailedPrecondition if it is not
 // empty; DataLoss if the check fails. After any error it is marked as
 // unfinished, and another import may start over.
-absl::Status ImportStore(Engine& engine, BackupSource source);
+// `migrate` brings the records to the current format before they are checked.
+absl::Status ImportStore(Engine& engine, BackupSource source,
+                         absl::FunctionRef<absl::Status(Engine&)> migrate);
 
 // FailedPrecondition if an import has left the store unfinished.
 absl::Status CheckNoImportPending(const Engine& engine);

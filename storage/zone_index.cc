@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
-#include "storage/key_offers.h"
+#include "proto/entry_filter.h"
 #include "storage/records.h"
 #include "util/gram_filter.h"
 
@@ -34,22 +34,15 @@ void AppendSearchTexts(absl::string_view namespace_and_key,
       namespace_and_key.substr(namespace_and_key.find(kSeparator) + 1));
   for (const EntryRecord& entry : record.entries()) {
     text += SearchText(key, entry.environment());
-    if (const v1::Submission* winner = WinnerOf(entry))
-      text += BundleTerm(winner->origin().bundle());
+    // A revocation may make any of them win, with no write to this key.
+    for (const auto* submissions : {&entry.offers(), &entry.pins()}) {
+      for (const v1::Submission& each : *submissions)
+        text += BundleTerm(each.origin().bundle());
+    }
   }
 }
 
 }  // namespace
-
-// With underscores, so that a device is found as a file name spells it too.
-std::string SearchText(const KeyParts& key,
-                       const v1::Environment& environment) {
-  std::string text =
-      absl::StrCat(Describe(key), " ",
-                   absl::StrReplaceAll(environment.device(), {{" ", "_"}}));
-  absl::AsciiStrToLower(&text);
-  return text;
-}
 
 std::string BundleTerm(absl::string_view bundle) {
   return bundle.empty() ? "" : absl::StrCat(" @", bundle, "@");

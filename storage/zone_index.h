@@ -18,10 +18,7 @@
 
 namespace tunebank {
 
-// What a search for words looks at, in lower case.
-std::string SearchText(const KeyParts& key, const v1::Environment& environment);
-
-// The index knows an entry by this too, if the bundle gave it its winner.
+// The index knows an entry by this too, if the bundle has an offer there.
 std::string BundleTerm(absl::string_view bundle);
 
 // Lets a search pass over most entries. It cuts the table into zones of some

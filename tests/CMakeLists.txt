@@ -7,7 +7,7 @@ add_executable(unit_tests
   unit/concurrency_test.cc unit/durability_test.cc unit/faulty_disk.cc
   unit/formats_test.cc unit/hot_cache_test.cc unit/key_test.cc unit/test_bank.cc
   unit/lease_test.cc unit/log_diff_test.cc unit/log_parser_test.cc
-  unit/match_test.cc unit/model_test.cc unit/revocation_test.cc
+  unit/match_test.cc unit/model_test.cc
   unit/secrets_test.cc unit/test_server.cc
   unit/trace_test.cc unit/usage_test.cc unit/winner_test.cc)
 target_link_libraries(unit_tests PRIVATE

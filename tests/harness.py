@@ -31,8 +31,9 @@ def wait_until(condition, what, seconds=60):
 
 
 def files_in(folder):
-    """The content of each file below a folder, by relative path."""
-    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    """The content of each file below a folder, by relative path, but for a pull's own list."""
+    files = [p for p in folder.rglob("*") if p.is_file() and p.name != ".tunebank-pull"]
+    return {str(p.relative_to(folder)): p.read_bytes() for p in files}
 
 
 def read_terminal(primary):

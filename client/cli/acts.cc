@@ -1,5 +1,5 @@
-// The commands that overrule the store: pin, revoke, rollback, rm, undo and
-// log.
+// The commands that overrule the store: pin, revoke, rollback, tag, rm, undo
+// and log.
 
 #include <string>
 #include <vector>
@@ -30,6 +30,8 @@ struct ActFlags : CommonFlags {
   absl::Duration since = absl::InfiniteDuration();
   uint32_t number = 0;
   std::string trace;
+  std::string tag;
+  bool remove = false;
 };
 
 std::string DescribeWinner(const v1::Measurement& winner) {
@@ -45,7 +47,7 @@ void PrintEffect(const ActFlags& flags,
   PrintText(absl::StrCat(flags.dry_run ? "Dry run, nothing changed. Would "
                                        : absl::StrCat("Act ", act.id(), ": "),
                          DescribeAct(act)));
-  if (!act.has_deletion() || act.deletion().has_entries()) {
+  if (!act.has_tagging() && !act.deletion().has_trace_id()) {
     PrintText(absl::StrCat(
         FormatCount(act.entries(), "entry", "entries"), " touched, ",
         FormatCount(act.winners_changed(), "winner"), " changed"));
@@ -62,9 +64,10 @@ void PrintEffect(const ActFlags& flags,
     PrintText(absl::StrCat("  and ", more, " more"));
   if (act.revocation().has_bundle() && act.winners_changed() == 0)
     PrintNote(
-        "a row that another version or source has too stays; rollback or "
-        "--config reaches those");
-  if (!flags.dry_run && !act.has_deletion() && !act.has_undo())
+        "rows that a later version repeats are still served; push a corrected "
+        "version, roll back, or revoke with a selector");
+  if (!flags.dry_run && !act.has_deletion() && !act.has_undo() &&
+      !act.has_tagging())
     PrintNote(absl::StrCat("to take it back: tunebank undo ", act.id()));
 }
 
@@ -116,12 +119,24 @@ CommandResult RunRevoke(const ActFlags& flags) {
 
 CommandResult RunRollback(const ActFlags& flags) {
   ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(flags.bundle));
+  if (!ref.tag().empty())
+    return BadInput("write ", ref.name(),
+                    " --to VERSION; `show` tells a tag's version");
   if (ref.version() != 0)
     return BadInput("to go back to that version, write ", ref.name(), " --to ",
                     ref.version());
   v1::Act act;
   act.mutable_rollback()->set_bundle(ref.name());
   act.mutable_rollback()->set_to_version(flags.number);
+  return Perform(flags, act);
+}
+
+CommandResult RunTag(const ActFlags& flags) {
+  v1::Act act;
+  v1::Tagging& tagging = *act.mutable_tagging();
+  ASSIGN_OR_RETURN(*tagging.mutable_bundle(), ParseBundleRef(flags.bundle));
+  tagging.set_tag(flags.tag);
+  tagging.set_remove(flags.remove);
   return Perform(flags, act);
 }
 
@@ -223,6 +238,17 @@ void DeclareActs(Command& root) {
       "rollback nightly --to 3");
   rollback.Add("BUNDLE", &rolled.bundle, "Its name").Required();
   rollback.Add("--to", &rolled.number, "The version to go back to");
+
+  auto [tag, tagged] = AddActCommand(
+      root, "tag", "Name a bundle version, so that NAME@TAG means it", RunTag,
+      "  tunebank tag nightly@7 stable\n  tunebank pull nightly@stable --out "
+      "results");
+  tag.Add("BUNDLE", &tagged.bundle, "NAME@VERSION, or NAME for the current one")
+      .Required();
+  tag.Add("TAG", &tagged.tag, "It leaves the version that had it")
+      .Required()
+      .NotEmpty();
+  tag.Add("--remove", &tagged.remove, "Give it to no version");
 
   auto [undo, undone] =
       AddActCommand(root, "undo", "Take back a pin, a revocation or a rollback",

@@ -1,6 +1,8 @@
 #include "client/cli/command.h"
 
 #include <CLI/CLI.hpp>
+#include <concepts>
+#include <cstdlib>
 
 #include "absl/strings/numbers.h"
 #include "util/text.h"
@@ -31,8 +33,9 @@ CLI::Option* Declare(CLI::App& app, const std::string& name, uint32_t& value,
   });
 }
 
+template <std::integral Number>
 CLI::Option* Declare(CLI::App& app, const std::string& name,
-                     std::optional<uint64_t>& value, const std::string& help) {
+                     std::optional<Number>& value, const std::string& help) {
   const auto set = [name, &value](const std::string& text) {
     if (!absl::SimpleAtoi(text, &value.emplace()))
       throw CLI::ValidationError(name, "write a whole number");
@@ -77,6 +80,34 @@ CLI::Option* Declare(CLI::App& app, const std::string& name,
   return app.add_option_function<std::vector<std::string>>(name, add, help)
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+}
+
+// It takes the place of the variable, for what `run` starts too.
+void AddNamespaceFlag(CLI::App& app) {
+  app.add_option_function<std::string>(
+         "--namespace",
+         [](const std::string& name) {
+           if (const absl::Status status = CheckName("namespace", name);
+               !status.ok())
+             throw CLI::ValidationError("--namespace",
+                                        std::string(status.message()));
+           setenv("TUNEBANK_NAMESPACE", name.c_str(), /*overwrite=*/1);
+         },
+         "In place of TUNEBANK_NAMESPACE")
+      ->type_name("NAME");
+}
+
+// Gives that flag to each command that has none of its own.
+void AddNamespaceFlags(CLI::App& root) {
+  for (std::vector<CLI::App*> rest = {&root}; !rest.empty();) {
+    CLI::App& app = *rest.back();
+    rest.pop_back();
+    const std::vector<CLI::App*> commands = app.get_subcommands({});
+    rest.insert(rest.end(), commands.begin(), commands.end());
+    if ((&app == &root || commands.empty()) &&
+        app.get_option_no_throw("--namespace") == nullptr)
+      AddNamespaceFlag(app);
+  }
 }
 
 // The commands and flags that may follow `words`, for shell completion.
@@ -179,14 +210,18 @@ std::variant<Invocation, Exit> ParseCommandLine(
   CommandLineState state;
   Command root(app, state);
   declare(root);
+  AddNamespaceFlags(app);
   if (argc > 1 && argv[1] == std::string("--words-after")) {
     PrintWordsAfter(app, {argv + 2, argv + argc});
     return Exit::kDone;
   }
-  if (argc > 1 && state.trailing_words.contains(argv[1])) {
-    char** const end = argv + argc;
+  char** const end = argv + argc;
+  char** command = argv + 1;
+  if (command < end && std::string_view(*command).starts_with("--namespace"))
+    command += std::string_view(*command) == "--namespace" ? 2 : 1;
+  if (command < end && state.trailing_words.contains(*command)) {
     char** const mark = std::find(argv, end, std::string("--"));
-    if (mark != end) state.trailing_words[argv[1]]->assign(mark + 1, end);
+    if (mark != end) state.trailing_words[*command]->assign(mark + 1, end);
     argc = static_cast<int>(mark - argv);
   }
   try {

@@ -89,11 +89,12 @@ class Command {
 
   // A `name` without dashes is positional. Lists and maps (NAME=VALUE) may
   // repeat; a uint32_t is above 0; a duration is written like "2h" or "7d".
-  using Target = std::variant<bool*, std::string*, std::optional<std::string>*,
-                              std::vector<std::string>*,
-                              std::map<std::string, std::string>*, double*,
-                              std::optional<double>*, uint32_t*,
-                              std::optional<uint64_t>*, absl::Duration*>;
+  using Target =
+      std::variant<bool*, std::string*, std::optional<std::string>*,
+                   std::vector<std::string>*,
+                   std::map<std::string, std::string>*, double*,
+                   std::optional<double>*, uint32_t*, std::optional<uint64_t>*,
+                   std::optional<int32_t>*, absl::Duration*>;
   Flag Add(const std::string& name, Target target, const std::string& help);
 
   // Takes all the words after "--" as they are, which CLI11 would not.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -35,6 +36,9 @@ struct DiffFlags : CommonFlags {
   std::optional<double> gate;
   double noise = kDefaultNoisePercent;
   bool markdown = false;
+  bool allow_removals = false;
+  bool fail_on_change = false;
+  std::string against;
   std::optional<uint64_t> limit;
 };
 
@@ -86,6 +90,42 @@ absl::StatusOr<std::string> FindPrevious(const v1::DiffRequest::Side& later,
   return FormatBundleRef(side.bundle().name(), side.bundle().version());
 }
 
+// Makes `side` the current version of a bundle in another namespace, and
+// returns its name.
+absl::StatusOr<std::string> FindPublished(const DiffFlags& flags,
+                                          const v1::DiffRequest::Side& later,
+                                          v1::DiffRequest::Side& side) {
+  RETURN_IF_ERROR(CheckName("namespace", flags.against));
+  if (!later.has_bundle()) return BadInput("--against compares bundles");
+  ASSIGN_OR_RETURN(const v1::BundleRef ref,
+                   ParseBundleRef(flags.new_side.empty() ? later.bundle().name()
+                                                         : flags.old_side));
+  ASSIGN_OR_RETURN(const auto connection, ConnectToNamespace(flags.against));
+  const absl::StatusOr<v1::BundleInfo> published = connection->Call(ref);
+  side = later;
+  // With nothing published yet, it is compared with itself.
+  if (absl::IsNotFound(published.status()) && ref.version() == 0 &&
+      ref.tag().empty())
+    return absl::StrCat("nothing in ", flags.against);
+  RETURN_IF_ERROR(published.status());
+  side.set_name_space(flags.against);
+  side.mutable_bundle()->set_name(published->name());
+  side.mutable_bundle()->set_version(published->version());
+  return absl::StrCat(FormatBundleRef(published->name(), published->version()),
+                      " in ", flags.against);
+}
+
+bool IsRegression(const v1::DiffRow& row, const DiffFlags& flags,
+                  bool compares_versions) {
+  if (row.change() == v1::CHANGE_CONFIG && flags.fail_on_change &&
+      (row.old_result().time_us() == 0 || row.new_result().time_us() == 0))
+    return true;
+  return flags.gate.has_value() &&
+         (row.percent() > *flags.gate || row.change() == v1::CHANGE_FAILED ||
+          (row.change() == v1::CHANGE_REMOVED && compares_versions &&
+           !flags.allow_removals));
+}
+
 absl::StatusOr<DiffReport> Compare(const DiffFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   v1::DiffRequest request;
@@ -97,20 +137,22 @@ absl::StatusOr<DiffReport> Compare(const DiffFlags& flags) {
       ReadSideFlag(has_both ? flags.new_side : flags.old_side, flags,
                    *connection, *request.mutable_new_side()));
   ASSIGN_OR_RETURN(const std::string before,
-                   has_both ? ReadSideFlag(flags.old_side, flags, *connection,
-                                           *request.mutable_old_side())
-                            : FindPrevious(request.new_side(), *connection,
-                                           *request.mutable_old_side()));
+                   !flags.against.empty()
+                       ? FindPublished(flags, request.new_side(),
+                                       *request.mutable_old_side())
+                   : has_both ? ReadSideFlag(flags.old_side, flags, *connection,
+                                             *request.mutable_old_side())
+                              : FindPrevious(request.new_side(), *connection,
+                                             *request.mutable_old_side()));
   DiffReport report = {.title = absl::StrCat(before, " to ", after)};
   RETURN_IF_ERROR(connection->Diff(request, [&](v1::DiffRows& some) {
     report.counts[v1::CHANGE_SAME] += some.same();
     for (v1::DiffRow& row : *some.mutable_rows()) {
       ++report.counts[row.change()];
-      report.regressions +=
-          flags.gate.has_value() && (row.percent() > *flags.gate ||
-                                     row.change() == v1::CHANGE_FAILED)
-              ? 1
-              : 0;
+      if (IsRegression(row, flags,
+                       request.old_side().has_bundle() &&
+                           request.new_side().has_bundle()))
+        ++report.regressions;
       report.rows.push_back(std::move(row));
     }
     return absl::OkStatus();
@@ -119,6 +161,11 @@ absl::StatusOr<DiffReport> Compare(const DiffFlags& flags) {
       report.counts[v1::CHANGE_SAME] == 0)
     return BadInput(
         "nothing on either side fits, so the gate has nothing to check");
+  if (!flags.against.empty() && request.old_side().name_space().empty()) {
+    PrintNote("that bundle is not published there, so nothing was compared");
+    report.counts[v1::CHANGE_ADDED] =
+        std::exchange(report.counts[v1::CHANGE_SAME], 0);
+  }
   SortForReview(report.rows);
   return report;
 }
@@ -155,13 +202,12 @@ std::string MarkdownCode(const std::string& text) {
       "`");
 }
 
-void PrintMarkdown(const DiffFlags& flags, DiffReport& report, size_t shown) {
+void PrintMarkdown(DiffReport& report, size_t shown) {
   PrintText(absl::StrCat("### Tuning results: ", MarkdownCode(report.title),
                          "\n\n", DescribeChanges(report.counts), ".\n\n"));
   if (report.regressions != 0) {
     PrintText(absl::StrCat("**", FormatCount(report.regressions, "regression"),
-                           " of more than ", FormatNumber(*flags.gate),
-                           "%.**\n\n"));
+                           ".**\n\n"));
   }
   if (shown == 0) return;
   PrintText(
@@ -194,7 +240,7 @@ CommandResult RunDiff(const DiffFlags& flags) {
     object["rows"] = ToJsonArray(absl::MakeConstSpan(report.rows).first(shown));
     PrintJson(object);
   } else if (flags.markdown) {
-    PrintMarkdown(flags, report, shown);
+    PrintMarkdown(report, shown);
   } else {
     PrintText(absl::StrCat(report.title, ": ", DescribeChanges(report.counts)));
     Table table(DiffHeadings());
@@ -204,8 +250,7 @@ CommandResult RunDiff(const DiffFlags& flags) {
       PrintNote("there are more; --limit 0 lists all");
   }
   if (report.regressions == 0) return Exit::kDone;
-  PrintNote(absl::StrCat(FormatCount(report.regressions, "regression"),
-                         " of more than ", FormatNumber(*flags.gate), "%"));
+  PrintNote(FormatCount(report.regressions, "regression"));
   return Exit::kMiss;
 }
 
@@ -227,9 +272,18 @@ void DeclareDiff(Command& root) {
            "Without it, a bundle version is compared with the one before")
       .NotEmpty();
   diff.Add("--fail-on-regression", &flags.gate,
-           "Exit 1 if a result has failed, or is slower by more than this")
+           "Exit 1 if a result has failed, is gone, or is slower by more than "
+           "this")
       .NotEmpty()
       .Takes("PERCENT");
+  diff.Add("--allow-removals", &flags.allow_removals,
+           "Let the gate pass results that are gone");
+  diff.Add("--fail-on-change", &flags.fail_on_change,
+           "Exit 1 if an untimed result has another config");
+  diff.Add("--against", &flags.against,
+           "Take the old version from this namespace")
+      .NotEmpty()
+      .Takes("NAMESPACE");
   diff.Add("--noise", &flags.noise,
            "A time that changes by no more is the same; 5 unless given")
       .NotEmpty()

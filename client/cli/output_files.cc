@@ -1,12 +1,23 @@
 #include "client/cli/output_files.h"
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/terminal.h"
+#include "proto/limits.h"
 #include "proto/names.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
 
 namespace tunebank {
+namespace {
+
+// The first line is the request. Each other has a file's digest, a space and
+// its path.
+constexpr char kListName[] = ".tunebank-pull";
+
+}  // namespace
 
 OutputFolder::~OutputFolder() {
   files_.clear();
@@ -17,7 +28,9 @@ OutputFolder::~OutputFolder() {
 
 absl::Status OutputFolder::StartFile(const std::string& relative_path) {
   RETURN_IF_ERROR(CheckRelativePath(relative_path));
-  if (!paths_.insert(relative_path).second) {
+  const auto [place, is_new] = digests_.try_emplace(relative_path);
+  digest_ = &place->second;
+  if (!is_new) {
     return BadInput("two results would be written to ", Quoted(relative_path),
                     "; narrow them with --arch or --device");
   }
@@ -32,15 +45,66 @@ absl::Status OutputFolder::StartFile(const std::string& relative_path) {
   return absl::OkStatus();
 }
 
+absl::Status OutputFolder::Append(absl::string_view bytes) {
+  digest_->Add(bytes);
+  return files_.back().Append(bytes);
+}
+
+absl::Status OutputFolder::RemoveEarlierFiles(absl::string_view list) const {
+  for (const absl::string_view line :
+       absl::StrSplit(list, '\n', absl::SkipEmpty())) {
+    const std::pair<std::string, std::string> entry =
+        absl::StrSplit(line, absl::MaxSplits(' ', 1));
+    const auto& [digest, name] = entry;
+    std::filesystem::path path = folder_ / name;
+    if (digests_.contains(name) || !CheckRelativePath(name).ok() ||
+        !Exists(path))
+      continue;
+    ASSIGN_OR_RETURN(const std::string content,
+                     ReadFile(path, limits::kUploadBytes));
+    Digest now;
+    now.Add(content);
+    if (now.Hex() != digest) {
+      PrintNote(absl::StrCat(
+          "kept ", path.string(),
+          ", which is no longer published, because it has been changed"));
+      continue;
+    }
+    PrintNote(absl::StrCat("removed ", path.string(),
+                           ", which an earlier pull wrote"));
+    std::error_code error;
+    remove(path, error);
+    if (error) return FileError(path, error.value());
+    // A folder goes only if it is empty.
+    for (auto parent = std::filesystem::path(name).parent_path();
+         !parent.empty() && !is_symlink(folder_ / parent, error);
+         parent = parent.parent_path())
+      remove(folder_ / parent, error);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<size_t> OutputFolder::Commit() {
   if (!files_.empty()) RETURN_IF_ERROR(files_.back().Close());
   for (PendingFile& file : files_) RETURN_IF_ERROR(file.Commit());
+  std::string list = request_ + "\n";
+  if (Exists(folder_ / kListName)) {
+    ASSIGN_OR_RETURN(const std::string earlier,
+                     ReadFile(folder_ / kListName, limits::kUploadBytes));
+    if (files_.empty() && !absl::StartsWith(earlier, list)) return 0;
+    RETURN_IF_ERROR(RemoveEarlierFiles(earlier.substr(earlier.find('\n') + 1)));
+  } else if (files_.empty()) {
+    return 0;
+  }
+  for (const auto& [name, digest] : digests_)
+    absl::StrAppend(&list, digest.Hex(), " ", name, "\n");
+  RETURN_IF_ERROR(WriteFile(folder_ / kListName, list));
   return files_.size();
 }
 
 absl::StatusOr<size_t> WriteOutput(const std::vector<BundleFile>& files,
-                                   const Format& format,
-                                   const std::string& out) {
+                                   const Format& format, const std::string& out,
+                                   const std::string& request) {
   if (files.empty())
     return BadInput("there is nothing to write as ", format.name);
   if (absl::EndsWithIgnoreCase(out, format.extension)) {
@@ -50,7 +114,7 @@ absl::StatusOr<size_t> WriteOutput(const std::vector<BundleFile>& files,
     RETURN_IF_ERROR(WriteFile(out, files[0].content));
     return 1;
   }
-  OutputFolder folder(out);
+  OutputFolder folder(out, request);
   for (const BundleFile& file : files) {
     RETURN_IF_ERROR(folder.StartFile(file.path));
     RETURN_IF_ERROR(folder.Append(file.content));

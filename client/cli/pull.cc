@@ -1,10 +1,10 @@
 // The `pull` command.
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
 #include "client/cli/json_output.h"
@@ -16,6 +16,8 @@
 #include "client/formats/registry.h"
 #include "proto/arch.h"
 #include "proto/describe.h"
+#include "proto/entry_filter.h"
+#include "proto/match.h"
 #include "proto/names.h"
 #include "util/errors.h"
 #include "util/text.h"
@@ -85,10 +87,105 @@ absl::StatusOr<BundleContent> Collect(BundleSource source) {
   return bundle;
 }
 
+std::string DescribeRequest(const PullFlags& flags) {
+  return Printable(absl::StrCat(flags.bundle, " ", flags.format, " ",
+                                DescribeFilter(FilterOf(flags.filter))));
+}
+
 absl::StatusOr<size_t> Export(const BundleContent& content,
-                              const Format& format, const std::string& out) {
+                              const Format& format, const PullFlags& flags) {
   ASSIGN_OR_RETURN(const std::vector<BundleFile> files, format.write(content));
-  return WriteOutput(files, format, out);
+  if (&format == &kVllmFormat &&
+      std::any_of(files.begin(), files.end(), [](const BundleFile& file) {
+        return file.path.starts_with("N=");
+      }))
+    PrintNote(
+        "vLLM ignores the N=*.json files in VLLM_TUNED_CONFIG_FOLDER; copy "
+        "them into its package's "
+        "model_executor/layers/quantization/utils/configs");
+  return WriteOutput(files, format, flags.out, DescribeRequest(flags));
+}
+
+absl::Status AddRow(const KeyParts& key, const v1::Environment& environment,
+                    const v1::Measurement& measurement, const std::string& file,
+                    BundleContent& content) {
+  v1::ResultGroups groups;
+  v1::ResultGroup& group = *groups.add_groups();
+  group.set_producer(std::string(key.producer));
+  group.set_kernel(std::string(key.kernel));
+  group.set_arch(std::string(key.arch));
+  *group.mutable_environment() = environment;
+  v1::ResultGroup::Row& row = *group.add_rows();
+  row.set_signature(std::string(key.signature));
+  *row.mutable_measurement() = measurement;
+  return content.results.Add(std::move(groups), file);
+}
+
+v1::EntryFilter FilterFor(const PullFlags& flags, const Format& format) {
+  v1::EntryFilter filter = FilterOf(flags.filter);
+  filter.set_exact(flags.exact);
+  filter.set_include_unstated(!flags.exact);
+  if (&format != &kJsonLinesFormat && flags.filter.producer.empty())
+    filter.set_producer(std::string(format.name));
+  return filter;
+}
+
+// Writes the best row of each entry that fits. Of a key's entries for one card,
+// it writes the one that a lookup would get.
+absl::StatusOr<size_t> ExportFitting(const PullFlags& flags,
+                                     const Format& format,
+                                     const BundleContent& all) {
+  const v1::EntryFilter stated = FilterFor(flags, format);
+  ASSIGN_OR_RETURN(const EntryFilter filter, EntryFilter::Create(stated));
+  BundleContent content;
+  content.pinned.emplace();
+  for (ResultRows rest = all.results.rows(); !rest.empty();) {
+    const KeyParts key = KeyParts::Decode(rest.front().key);
+    std::vector<const ResultRow*> fitting;
+    std::vector<Offer> offers;
+    for (ResultRows rows = TakeKey(rest); !rows.empty();) {
+      const ResultRow* best = BestRow(TakeEntry(rows));
+      if (best == nullptr || !filter.MayMatch(key) ||
+          !filter.Matches(key, best->environment->proto()))
+        continue;
+      fitting.push_back(best);
+      offers.push_back({best->environment, best->measurement->config(),
+                        best->measurement->time_us()});
+    }
+    const bool has_pin =
+        std::any_of(fitting.begin(), fitting.end(), [&](const ResultRow* row) {
+          return all.pinned.has_value() &&
+                 all.pinned->contains(row->measurement);
+        });
+    v1::Answer answer;
+    if (!has_pin && (!stated.device().empty() || stated.compute_units() != 0)) {
+      if (const Offer* hit =
+              Match(offers, filter.environment(), Fallback::kRefuse, answer))
+        fitting = {fitting[hit - offers.data()]};
+    }
+    for (const ResultRow* row : fitting) {
+      v1::Environment environment = row->environment->proto();
+      // An AITER table cannot state its build, so whoever pulls it must.
+      if (&format == &kAiterFormat &&
+          FitOf(*row->environment, filter.environment()).meets_requirements) {
+        for (v1::Fact& fact : *environment.mutable_facts())
+          fact.set_required(false);
+      }
+      RETURN_IF_ERROR(
+          AddRow(key, environment, *row->measurement, *row->file, content));
+      if (has_pin && all.pinned->contains(row->measurement))
+        content.pinned->insert(content.results.rows().back().measurement);
+    }
+  }
+  if (content.results.rows().empty()) {
+    // What an earlier pull wrote may be just what has been revoked.
+    RETURN_IF_ERROR(
+        OutputFolder(flags.out, DescribeRequest(flags)).Commit().status());
+    return absl::NotFoundError(
+        absl::StrCat("no winner fits ", Quoted(DescribeFilter(stated))));
+  }
+  content.results.Sort();
+  return Export(content, format, flags);
 }
 
 absl::StatusOr<size_t> WriteBundle(const PullFlags& flags,
@@ -96,15 +193,18 @@ absl::StatusOr<size_t> WriteBundle(const PullFlags& flags,
   const Format* format = FindFormat(flags.format);
   if (format == nullptr) return WriteAsPushed(flags, source);
   ASSIGN_OR_RETURN(const BundleContent content, Collect(source));
-  return Export(content, *format, flags.out);
+  return flags.filter == Selector::Spec()
+             ? Export(content, *format, flags)
+             : ExportFitting(flags, *format, content);
 }
 
 // Sets `bundle` too.
 absl::StatusOr<size_t> PullVersion(const PullFlags& flags,
                                    v1::BundleInfo& bundle) {
-  if (flags.filter != Selector::Spec())
+  if (flags.filter != Selector::Spec() && FindFormat(flags.format) == nullptr)
     return BadInput(
-        "a bundle is pulled whole; a selector is for the current winners");
+        "a selector needs a --format that is made of rows, such as vllm or "
+        "jsonl");
   if (flags.traces && !flags.format.empty())
     return BadInput(
         "--traces goes with the files as they were pushed, not with --format");
@@ -134,35 +234,12 @@ absl::StatusOr<size_t> PullVersion(const PullFlags& flags,
 }
 
 absl::Status AddWinner(const v1::Entry& entry, BundleContent& content) {
-  v1::ResultGroups groups;
-  v1::ResultGroup& group = *groups.add_groups();
-  group.set_producer(entry.key().producer());
-  group.set_kernel(entry.key().kernel());
-  group.set_arch(entry.key().arch());
-  *group.mutable_environment() = entry.environment();
-  v1::ResultGroup::Row& row = *group.add_rows();
-  row.set_signature(entry.key().signature());
-  *row.mutable_measurement() = entry.winner().measurement();
-  RETURN_IF_ERROR(
-      content.results.Add(std::move(groups), entry.winner().file()));
-  if (entry.winner().pinned_by() != 0)
+  const v1::Submission& winner = entry.winner();
+  RETURN_IF_ERROR(AddRow(KeyParts::Of(entry.key()), entry.environment(),
+                         winner.measurement(), winner.file(), content));
+  if (winner.pinned_by() != 0)
     content.pinned->insert(content.results.rows().back().measurement);
   return absl::OkStatus();
-}
-
-// An earlier pull's files may hold what has been revoked since.
-void NoteOtherFiles(const std::string& folder, absl::string_view extension,
-                    size_t written) {
-  size_t count = 0;
-  std::error_code error;
-  for (std::filesystem::recursive_directory_iterator file(folder, error), end;
-       file != end; file.increment(error))
-    count += absl::EndsWith(file->path().string(), extension) ? 1 : 0;
-  if (count > written)
-    PrintNote(absl::StrCat(folder, " has ",
-                           FormatCount(count - written, "other file"),
-                           " of this kind, which may hold revoked results; "
-                           "pull into an empty folder"));
 }
 
 absl::StatusOr<size_t> PullWinners(const PullFlags& flags) {
@@ -171,10 +248,7 @@ absl::StatusOr<size_t> PullWinners(const PullFlags& flags) {
     return BadInput(
         "give a bundle, or the --format to write the current winners in");
   v1::ListEntriesRequest request;
-  *request.mutable_filter() = FilterOf(flags.filter);
-  request.mutable_filter()->set_exact(flags.exact);
-  if (format != &kJsonLinesFormat && flags.filter.producer.empty())
-    request.mutable_filter()->set_producer(std::string(format->name));
+  *request.mutable_filter() = FilterFor(flags, *format);
   ASSIGN_OR_RETURN(const auto connection, ConnectToServer());
   BundleContent content;
   content.pinned.emplace();
@@ -188,13 +262,8 @@ absl::StatusOr<size_t> PullWinners(const PullFlags& flags) {
         return status.ok();
       }));
   RETURN_IF_ERROR(status);
-  if (content.results.rows().empty())
-    return absl::NotFoundError(absl::StrCat(
-        "no winner fits ", Quoted(DescribeFilter(request.filter()))));
   content.results.Sort();
-  ASSIGN_OR_RETURN(const size_t written, Export(content, *format, flags.out));
-  NoteOtherFiles(flags.out, format->extension, written);
-  return written;
+  return ExportFitting(flags, *format, content);
 }
 
 CommandResult RunPull(const PullFlags& flags) {
@@ -229,7 +298,8 @@ void DeclarePull(Command& root) {
       "\"$VLLM_TUNED_CONFIG_FOLDER\"\n"
       "  tunebank pull nightly@3 --format tunebundle --out nightly.tunebundle");
   pull.Add("BUNDLE", &flags.bundle,
-           "NAME, NAME@VERSION or a .tunebundle file; without it, the current "
+           "NAME, NAME@VERSION, NAME@TAG or a .tunebundle file; without it, "
+           "the current "
            "winners")
       .NotEmpty();
   pull.Add("--out", &flags.out,

@@ -1,6 +1,8 @@
-// The `push` command.
+// The `push` and `promote` commands.
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,12 +33,19 @@ struct PushFlags : CommonFlags {
   std::string bundle;
   std::string format;
   std::string arch;
+  std::map<std::string, std::string> toolchain;
   std::vector<std::string> traces;
   std::map<std::string, std::string> labels;
   v1::Mode mode = v1::MODE_IMPROVE;
   bool dry_run = false;
   bool skip_bad = false;
   bool keep_secrets = false;
+  bool merge = false;
+  bool allow_removals = false;
+  std::optional<int32_t> priority;
+  // For `promote`.
+  std::string source;
+  std::string destination;
 };
 
 void MarkDistorted(const std::string& distortion, v1::ResultGroups& results) {
@@ -93,7 +102,8 @@ class Pusher {
     RETURN_IF_ERROR(At(source.label, CheckRelativePath(source.path_in_bundle)));
     ASSIGN_OR_RETURN(const std::string content,
                      ReadFile(source.path, limits::kBundleResultBytes));
-    const InputFile file = {source.path, source.label, content, flags_.arch};
+    const InputFile file = {source.path, source.label, content, flags_.arch,
+                            flags_.toolchain};
     const Format* format = FindFormat(flags_.format);
     if (format == nullptr) {
       ASSIGN_OR_RETURN(format, RecognizeFormat(file));
@@ -202,6 +212,9 @@ v1::PushBundleRequest::Header HeaderFor(const PushFlags& flags,
   *header.mutable_options() = connection.NewWriteOptions(flags.mode);
   header.set_dry_run(flags.dry_run);
   header.set_keep_secrets(flags.keep_secrets);
+  header.set_merge(flags.merge);
+  header.set_allow_removals(flags.allow_removals);
+  if (flags.priority.has_value()) header.set_priority(*flags.priority);
   return header;
 }
 
@@ -247,12 +260,17 @@ absl::StatusOr<PushReport> PushFiles(const PushFlags& flags) {
       connection->PushBundle(header, [&](MessageSink<v1::BundlePart> sink) {
         return pusher.Produce(sink);
       }));
-  if (!flags.dry_run && !pusher.wanted().add().empty()) {
-    RETURN_IF_ERROR(At("the bundle was pushed, but not its wanted shapes",
-                       connection->Call(pusher.wanted()).status()));
+  PushReport report = {std::move(response), pusher.problems(), pusher.notes(),
+                       inputs.ignored, pusher.wanted().add_size()};
+  if (flags.dry_run || report.wanted == 0) return report;
+  // The bundle is stored, so this is no failure of the push.
+  if (const absl::Status status = connection->Call(pusher.wanted()).status();
+      !status.ok()) {
+    report.notes.push_back(
+        absl::StrCat("not added to the wanted list: ", status.message()));
+    report.wanted = 0;
   }
-  return PushReport{std::move(response), pusher.problems(), pusher.notes(),
-                    inputs.ignored, pusher.wanted().add_size()};
+  return report;
 }
 
 void PrintPushReport(const PushFlags& flags, const PushReport& report) {
@@ -260,6 +278,12 @@ void PrintPushReport(const PushFlags& flags, const PushReport& report) {
   const v1::Counts& counts = report.response.counts();
   for (const std::string& problem : report.skipped)
     PrintNote("skipped " + problem);
+  const std::map<std::string, uint64_t> outranked_by(
+      report.response.outranked_by().begin(),
+      report.response.outranked_by().end());
+  std::map<std::string, uint64_t> brought_back;
+  for (const auto& [version, count] : report.response.brought_back())
+    brought_back[FormatBundleRef(bundle.name(), version)] = count;
   if (flags.json) {
     Json object = {{"bundle", bundle.name()},
                    {"version", bundle.version()},
@@ -267,7 +291,9 @@ void PrintPushReport(const PushFlags& flags, const PushReport& report) {
                    {"dry_run", flags.dry_run},
                    {"files", bundle.file_count()}};
     object.update(ToJson(counts));
-    object.update({{"wanted", report.wanted},
+    object.update({{"outranked_by", outranked_by},
+                   {"brought_back", brought_back},
+                   {"wanted", report.wanted},
                    {"skipped", report.skipped},
                    {"ignored", report.ignored},
                    {"notes", report.notes}});
@@ -289,6 +315,18 @@ void PrintPushReport(const PushFlags& flags, const PushReport& report) {
                          FormatCount(bundle.trace_count(), "trace"), ", ",
                          FormatBytes(bundle.size_bytes()), ")"));
   PrintText(DescribeCounts(counts));
+  if (counts.changed() + counts.removed() != 0) {
+    PrintText(
+        absl::StrCat("Against the version that was current: ", counts.changed(),
+                     " changed, ", counts.removed(), " removed"));
+  }
+  for (const auto& [source, count] : outranked_by)
+    PrintText(
+        absl::StrCat(FormatCount(count, "row"), " outranked by ", source));
+  for (const auto& [version, count] : brought_back) {
+    PrintNote(absl::StrCat("this brings back ", FormatCount(count, "row"),
+                           " of ", version, ", which was withdrawn"));
+  }
   if (report.wanted != 0)
     PrintText(FormatCount(report.wanted, "shape") + " for the wanted list");
 }
@@ -305,6 +343,52 @@ CommandResult RunPush(const PushFlags& flags) {
                    has_bundle_file ? PushBundleFile(flags) : PushFiles(flags));
   PrintPushReport(flags, report);
   return Exit::kDone;
+}
+
+CommandResult RunPromote(const PushFlags& flags) {
+  RETURN_IF_ERROR(CheckName("namespace", flags.destination));
+  ASSIGN_OR_RETURN(v1::BundleRef ref, ParseBundleRef(flags.source));
+  ASSIGN_OR_RETURN(const auto source, ConnectToServer());
+  ASSIGN_OR_RETURN(const v1::BundleInfo version, source->Call(ref));
+  ref.clear_tag();
+  ref.set_version(version.version());
+  ASSIGN_OR_RETURN(const auto destination,
+                   ConnectToNamespace(flags.destination));
+  v1::PushBundleRequest::Header header = HeaderFor(flags, *destination);
+  if (flags.bundle.empty()) header.set_name(version.name());
+  header.mutable_labels()->insert(version.labels().begin(),
+                                  version.labels().end());
+  PushReport report;
+  ASSIGN_OR_RETURN(
+      report.response,
+      destination->PushBundle(header, [&](MessageSink<v1::BundlePart> sink) {
+        return source->PullBundle(ref, [&](v1::PullBundleResponse& message) {
+          const v1::BundlePart::File& file = message.part().file();
+          if (file.withheld_rows() != 0) {
+            return absl::FailedPreconditionError(
+                absl::StrCat(Printable(file.path()), " has ",
+                             FormatCount(file.withheld_rows(), "revoked row"),
+                             ", so the version cannot be promoted"));
+          }
+          return message.has_part() ? sink(*message.mutable_part())
+                                    : absl::OkStatus();
+        });
+      }));
+  PrintPushReport(flags, report);
+  return Exit::kDone;
+}
+
+void AddVersionFlags(Command& command, PushFlags& flags) {
+  AddModeFlag(command, flags.mode);
+  command.Add(
+      "--merge", &flags.merge,
+      "Keep the current version's files, but for those of the same paths");
+  command.Add("--allow-removals", &flags.allow_removals,
+              "Even if most of the current version's results would go");
+  command.Add("--priority", &flags.priority,
+              "A higher one outranks other sources; the current version's, or "
+              "0, unless given");
+  command.Add("--dry-run", &flags.dry_run, "Count, but store nothing");
 }
 
 }  // namespace
@@ -324,15 +408,30 @@ void DeclarePush(Command& root) {
   push.Add("--format", &flags.format, "For files that do not tell their own")
       .OneOf(FormatNames());
   push.Add("--arch", &flags.arch, "For rows that do not tell their own");
+  push.Add("--toolchain", &flags.toolchain,
+           "The build of AITER's library rows, or an SGLang file's triton; may "
+           "repeat");
   push.Add("--trace", &flags.traces, "A debug log to attach; may repeat")
       .Takes("FILE");
   AddKeepSecretsFlag(push, flags.keep_secrets);
   push.Add("--label", &flags.labels,
            "Provenance, like commit=4f2a9c1; may repeat");
-  AddModeFlag(push, flags.mode);
-  push.Add("--dry-run", &flags.dry_run, "Count, but store nothing");
+  AddVersionFlags(push, flags);
   push.Add("--skip-bad", &flags.skip_bad,
            "Leave out bad files, and push the rest");
+
+  auto [promote, promoted] = root.AddCommand(
+      "promote", "Publish a bundle version in another namespace", RunPromote,
+      "  tunebank --namespace staging promote nightly@7 --to main");
+  promote.Add("BUNDLE", &promoted.source, "NAME, NAME@VERSION or NAME@TAG")
+      .Required();
+  promote.Add("--to", &promoted.destination, "Where to publish it")
+      .Required()
+      .Takes("NAMESPACE");
+  promote
+      .Add("--bundle", &promoted.bundle, "Its name there, if that is another")
+      .NotEmpty();
+  AddVersionFlags(promote, promoted);
 }
 
 }  // namespace tunebank

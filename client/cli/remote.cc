@@ -16,6 +16,13 @@ absl::StatusOr<std::unique_ptr<Connection>> ConnectToServer(
   return Connection::Open(endpoint, timeouts);
 }
 
+absl::StatusOr<std::unique_ptr<Connection>> ConnectToNamespace(
+    const std::string& name_space) {
+  ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::FromEnvironment());
+  endpoint.name_space = name_space;
+  return Connection::Open(endpoint, kLongCall);
+}
+
 absl::StatusOr<v1::TraceInfo> GetTrace(Connection& connection,
                                        const std::string& id) {
   v1::GetTraceRequest request;

@@ -18,6 +18,10 @@ namespace tunebank {
 absl::StatusOr<std::unique_ptr<Connection>> ConnectToServer(
     const Connection::Timeouts& timeouts = {});
 
+// The same server, in another namespace.
+absl::StatusOr<std::unique_ptr<Connection>> ConnectToNamespace(
+    const std::string& name_space);
+
 // For a call that may have to read or rewrite much of the store.
 inline constexpr Connection::Timeouts kLongCall = {.call = absl::Minutes(30)};
 

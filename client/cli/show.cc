@@ -129,6 +129,7 @@ absl::StatusOr<BundleListing> ListStoredBundle(const std::string& name) {
   ASSIGN_OR_RETURN(listing.bundle, connection->Call(ref));
   v1::ListTracesRequest request;
   *request.mutable_bundle() = ref;
+  request.mutable_bundle()->clear_tag();
   request.mutable_bundle()->set_version(listing.bundle.version());
   RETURN_IF_ERROR(ForEachPage(*connection, request,
                               [&](const v1::ListTracesResponse& page) {

@@ -107,6 +107,7 @@ absl::StatusOr<v1::BundleInfo> SaveBundleFile(
     const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(const v1::BundleInfo info, connection.Call(ref));
   v1::BundleRef pinned = ref;
+  pinned.clear_tag();
   pinned.set_version(info.version());
   ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path));
   uLong checksum = 0;

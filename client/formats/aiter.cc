@@ -4,7 +4,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -28,20 +30,28 @@
 namespace tunebank {
 namespace {
 
-// Spreadsheets save Python's True and False in capitals.
+// Spreadsheets save Python's True and False in capitals, and pandas saves 2 as
+// 2.0 in a column that has blanks.
 absl::string_view AsPythonWroteIt(absl::string_view cell) {
   if (absl::EqualsIgnoreCase(cell, "True")) return "True";
   if (absl::EqualsIgnoreCase(cell, "False")) return "False";
-  return cell;
+  const absl::string_view whole = absl::StripSuffix(cell, ".0");
+  return IsDigits(absl::StripPrefix(whole, "-")) ? whole : cell;
 }
 
 class AiterReader {
  public:
-  AiterReader(const InputFile& file, const AiterFamily& family, RowWriter& rows)
-      : file_(file), family_(family), rows_(rows) {}
+  AiterReader(const InputFile& file, AiterFamily family, RowWriter& rows)
+      : file_(file), family_(std::move(family)), rows_(rows) {}
 
   absl::Status ReadHeader(const CsvRow& row) {
     header_ = std::vector<std::string>(row.cells.begin(), row.cells.end());
+    if (!family_.is_listed()) {
+      family_ = AiterFamily::Unlisted(family_.name, header_);
+      if (family_.traits.empty())
+        return BadInput(
+            "no shape: the key's columns must come before the config's");
+    }
     for (size_t place = 0; place < header_.size(); ++place) {
       if (header_[place].empty()) continue;
       const AiterColumn column = family_.Classify(header_[place]);
@@ -84,6 +94,12 @@ class AiterReader {
     measurement.set_time_us(time_us);
     measurement.set_notes(notes_);
     measurement.set_line(row.line);
+    measurement.set_unstated_build(cells_.is_library_index &&
+                                   file_.toolchain.empty());
+    if (measurement.unstated_build())
+      rows_.Note(
+          "has hipBLASLt or rocBLAS indexes, which hold for one build only; "
+          "state it, like --toolchain HIPBLASLT_VERSION=100100");
     return rows_.Add(signature_, measurement);
   }
 
@@ -128,6 +144,8 @@ class AiterReader {
         AppendField(name, cell, notes_);
         break;
       case AiterRole::kConfig:
+        cells_.is_library_index |=
+            name == "libtype" && (cell == "hipblaslt" || cell == "rocblas");
         config_ += config_.empty() ? '{' : ',';
         AppendJsonString(name, config_);
         config_ += ':';
@@ -138,10 +156,10 @@ class AiterReader {
   }
 
   absl::Status StartGroupIfNew() {
-    if (group_.has_value() && group_->first == cells_.arch &&
-        group_->second == cells_.units) {
+    const bool requires_build =
+        cells_.is_library_index && !file_.toolchain.empty();
+    if (group_ == std::tie(cells_.arch, cells_.units, requires_build))
       return absl::OkStatus();
-    }
     uint32_t units = 0;
     if (!cells_.units.empty() && !absl::SimpleAtoi(cells_.units, &units)) {
       return BadInput("cu_num is ", Quoted(cells_.units),
@@ -149,7 +167,11 @@ class AiterReader {
     }
     v1::Environment environment;
     environment.set_compute_units(units);
-    group_.emplace(cells_.arch, cells_.units);
+    if (requires_build) {
+      for (const auto& [name, value] : file_.toolchain)
+        AddFact(name, value, /*required=*/true, environment);
+    }
+    group_.emplace(cells_.arch, cells_.units, requires_build);
     ASSIGN_OR_RETURN(const std::string arch, cells_.arch.empty()
                                                  ? MissingArch(units)
                                                  : std::string(cells_.arch));
@@ -181,17 +203,19 @@ class AiterReader {
   }
 
   const InputFile& file_;
-  const AiterFamily& family_;
+  AiterFamily family_;
   RowWriter& rows_;
   std::vector<std::string> header_;
   std::map<std::string, Column> columns_;
   // By name, so that a config does not depend on the order of the columns.
   std::vector<std::pair<std::string, Column>> ordered_;
-  std::optional<std::pair<std::string, std::string>> group_;  // Arch and units.
+  // The arch, the units, and whether the build is required.
+  std::optional<std::tuple<std::string, std::string, bool>> group_;
 
   // The row being read.
   struct {
     absl::string_view arch, units, time;
+    bool is_library_index = false;
   } cells_;
   std::string signature_;
   std::string config_;
@@ -213,25 +237,38 @@ bool RecognizesAiter(const InputFile& file) {
          }).has_value();
 }
 
+// The listed family that a name contains, or else one of just that name.
+absl::StatusOr<AiterFamily> FamilyNamed(absl::string_view name) {
+  if (const AiterFamily* listed = AiterFamily::InFileName(name)) return *listed;
+  if (absl::StrContains(name, "_tuned") || absl::StrContains(name, "tuned_"))
+    return AiterFamily{.name = name};
+  return BadInput(
+      "only its name can tell an AITER table's op family; name it as AITER "
+      "does, like a8w8_tuned_gemm.csv");
+}
+
 absl::Status ReadAiter(const InputFile& file, RowWriter& rows) {
-  const AiterFamily* family = AiterFamily::InFileName(
-      absl::StrReplaceAll(file.LowerCaseName(), {{"untuned", "tuned"}}));
-  if (family == nullptr) {
-    return file.Refuse(
-        absl::StrCat("only its name can tell an AITER table's op family, and "
-                     "this name has none of ",
-                     absl::StrJoin(AiterFamily::AllNames(), ", ")));
-  }
-  const auto is_header = [family](const CsvRow& row) {
+  const std::string name = absl::StrReplaceAll(
+      std::filesystem::path(file.LowerCaseName()).stem().string(),
+      {{"untuned", "tuned"}});
+  const absl::StatusOr<AiterFamily> family = FamilyNamed(name);
+  if (!family.ok()) return file.Refuse(family.status().message());
+  if (!family->is_listed() && rows.shapes_only())
+    return file.Refuse("its op family is not one whose shapes can be wanted");
+  const auto is_header = [&family](const CsvRow& row) {
+    if (!family->is_listed())
+      return HasCell(row, "cu_num") || HasCell(row, "gfx");
     return std::all_of(
         family->dimensions.begin(), family->dimensions.end(),
         [&](absl::string_view name) { return HasCell(row, name); });
   };
   const std::optional<CsvStart> start = FindCsvStart(file.text, is_header);
   if (!start.has_value()) {
-    return file.AtLine(1,
-                       BadInput("no shape: expected a header with the columns ",
-                                absl::StrJoin(family->dimensions, ", ")));
+    return file.AtLine(
+        1,
+        BadInput("no shape: expected a header with the columns ",
+                 family->is_listed() ? absl::StrJoin(family->dimensions, ", ")
+                                     : "gfx or cu_num"));
   }
   AiterReader reader(file, *family, rows);
   return ReadCsv(file, start->separator, [&](const CsvRow& row) {
@@ -239,7 +276,7 @@ absl::Status ReadAiter(const InputFile& file, RowWriter& rows) {
     if (row.line == start->line) return reader.ReadHeader(row);
     // A title has no numbers in cells of their own; a row has its dimensions.
     return std::count_if(row.cells.begin(), row.cells.end(), IsDigits) <
-                   std::ssize(family->dimensions)
+                   std::max<ptrdiff_t>(std::ssize(family->dimensions), 2)
                ? absl::OkStatus()
                : BadInput("this row is above the header");
   });
@@ -254,6 +291,7 @@ class AiterTable {
       columns_.emplace_back(name);
     for (const absl::string_view name : family.traits)
       columns_.emplace_back(name);
+    if (!family.is_listed()) columns_.emplace_back("us");  // It ends the key.
   }
 
   absl::Status Add(const ResultRow& row) {
@@ -301,6 +339,12 @@ class AiterTable {
     RETURN_IF_ERROR(AppendCsvRow(columns_, text));
     for (std::vector<std::string>& cells : rows_) {
       cells.resize(columns_.size());
+      // AITER's loader calls int() on these, and its own merge fills them so.
+      for (size_t i = 0; i < cells.size(); ++i) {
+        for (const char* name : {"xbf16", "flat", "run_1stage", "ksplit"}) {
+          if (cells[i].empty() && columns_[i] == name) cells[i] = "0";
+        }
+      }
       RETURN_IF_ERROR(AppendCsvRow(cells, text));
     }
     return text;
@@ -326,7 +370,7 @@ class AiterTable {
     rows_.back()[place] = std::move(value);
   }
 
-  const AiterFamily& family_;
+  const AiterFamily family_;
   std::vector<std::string> columns_;
   std::vector<std::vector<std::string>> rows_;
 };
@@ -342,14 +386,27 @@ absl::StatusOr<std::vector<BundleFile>> WriteAiter(
                                        each.key, "\n",
                                        each.environment->effective_units());
                                  }));
+  // Of the families that are not listed.
+  std::map<absl::string_view, std::set<std::string>> key_columns;
+  for (const ResultRow* row : winners) {
+    const KeyParts key = KeyParts::Decode(row->key);
+    if (AiterFamily::InFileName(key.kernel) != nullptr) continue;
+    for (const auto& field : ParseFields(key.signature).value_or(Fields()))
+      key_columns[key.kernel].insert(field.first);
+  }
   for (const ResultRow* row : winners) {
     const absl::string_view kernel = KeyParts::Decode(row->key).kernel;
-    const AiterFamily* family = AiterFamily::InFileName(kernel);
-    if (family == nullptr || family->name != kernel) {
-      return AtRow(*row,
-                   BadInput(Quoted(kernel), " is not an AITER op family"));
+    if (!tables.contains(kernel)) {
+      absl::StatusOr<AiterFamily> family = FamilyNamed(kernel);
+      if (!family.ok() || family->name != kernel ||
+          absl::StrContains(kernel, '/'))
+        return AtRow(*row,
+                     BadInput(Quoted(kernel), " is not an AITER op family"));
+      for (const std::string& column : key_columns[kernel])
+        family->traits.emplace_back(column);
+      tables.emplace(kernel, *family);
     }
-    AiterTable& table = tables.try_emplace(kernel, *family).first->second;
+    AiterTable& table = tables.at(kernel);
     RETURN_IF_ERROR(AtRow(*row, table.Add(*row)));
   }
   std::vector<BundleFile> files = NativeFiles(bundle, kAiterFormat);

@@ -1,5 +1,6 @@
 #include "client/formats/aiter_schema.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -10,6 +11,10 @@ namespace tunebank {
 namespace {
 
 using Names = std::vector<absl::string_view>;
+
+constexpr absl::string_view kConfigColumns[] = {
+    "kernelId", "splitK",  "kernelName", "kernelName1", "kernelName2",
+    "BV",       "libtype", "solidx",     "block_m",     "ksplit"};
 
 const std::vector<AiterFamily>& AiterFamilies() {
   static const auto* const kFamilies = [] {
@@ -64,11 +69,20 @@ const AiterFamily* AiterFamily::InFileName(absl::string_view name) {
   return nullptr;
 }
 
-Names AiterFamily::AllNames() {
-  Names names;
-  for (const AiterFamily& family : AiterFamilies())
-    names.push_back(family.name);
-  return names;
+AiterFamily AiterFamily::Unlisted(absl::string_view name,
+                                  const std::vector<std::string>& header) {
+  AiterFamily family = {.name = name};
+  for (const std::string& heading : header) {
+    const AiterRole role = family.Classify(heading).role;
+    if (role == AiterRole::kTime || role == AiterRole::kNote ||
+        std::any_of(
+            std::begin(kConfigColumns), std::end(kConfigColumns),
+            [&](absl::string_view each) { return SameHeading(each, heading); }))
+      break;
+    if (role == AiterRole::kConfig && !heading.empty())
+      family.traits.emplace_back(heading);
+  }
+  return family;
 }
 
 AiterColumn AiterFamily::Classify(absl::string_view heading) const {
@@ -82,16 +96,15 @@ AiterColumn AiterFamily::Classify(absl::string_view heading) const {
       {AiterRole::kNote, notes},
       {AiterRole::kNote,
        {"us1", "us2", "err1", "err2", "errRatio", "tflops", "bw"}},
-      // The config columns whose names are not all in lower case.
       {AiterRole::kConfig,
-       {"kernelId", "splitK", "kernelName", "kernelName1", "kernelName2",
-        "BV"}},
+       {std::begin(kConfigColumns), std::end(kConfigColumns)}},
   };
   for (const auto& [role, names] : known) {
     for (const absl::string_view each : names) {
       if (SameHeading(each, heading)) return {std::string(each), role};
     }
   }
+  if (!is_listed()) return {std::string(heading), AiterRole::kConfig};
   return {absl::StrReplaceAll(absl::AsciiStrToLower(heading), {{" ", "_"}}),
           AiterRole::kConfig};
 }

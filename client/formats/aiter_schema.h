@@ -35,7 +35,12 @@ struct AiterFamily {
   // The family that a lower-case file name contains, or null.
   static const AiterFamily* InFileName(absl::string_view name);
 
-  static std::vector<absl::string_view> AllNames();
+  // One that is not listed, whose key is the columns before the first of a
+  // config or a result. It points into both arguments.
+  static AiterFamily Unlisted(absl::string_view name,
+                              const std::vector<std::string>& header);
+
+  bool is_listed() const { return !dimensions.empty(); }
 
   // A column that is not known is config.
   AiterColumn Classify(absl::string_view heading) const;

@@ -5,6 +5,7 @@
 #define TUNEBANK_CLIENT_FORMATS_FORMAT_H_
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -34,6 +35,8 @@ struct InputFile {
   std::string label;           // What messages call it.
   absl::string_view text;
   std::string default_arch;  // For rows that state none. May be empty.
+  // The build that its results are for, where the format cannot say so itself.
+  std::map<std::string, std::string> toolchain;
 };
 
 struct BundleFile {

@@ -87,7 +87,8 @@ absl::StatusOr<const Format*> RecognizeFormat(const InputFile& file) {
   }
   return file.Refuse(absl::StrCat(
       "nothing in its name or text tells its format; pass --format ",
-      absl::StrJoin(likely, " or ")));
+      absl::StrJoin(likely, " or "),
+      ", or convert it to JSON Lines, which holds any result"));
 }
 
 absl::Status Import(const Format& format, InputFile file, RowWriter& rows) {

@@ -21,6 +21,7 @@ namespace tunebank {
 namespace {
 
 constexpr char kArchValidator[] = "GCN_ARCH_NAME";
+constexpr char kCudaValidator[] = "CUDA_DEVICE";  // "9.0:NVIDIA H200".
 constexpr char kTorchValidator[] = "PT_VERSION";
 
 bool IsValidator(const CsvRow& row) {
@@ -67,12 +68,15 @@ class TunableOpReader {
   absl::Status ReadResult(const CsvRow& row) {
     if (row.Cell(1).empty())
       return BadInput("the row has no shape in its second field");
-    if ((row.Cell(2).empty() && !rows_.shapes_only()) || row.cells.size() > 4) {
+    // PYTORCH_TUNABLEOP_BLAS_LOG adds a tail, with commas of its own.
+    const size_t cells =
+        absl::StartsWith(row.Cell(4), "BLAS_PARAMS") ? 4 : row.cells.size();
+    if ((row.Cell(2).empty() && !rows_.shapes_only()) || cells > 4) {
       return BadInput("expected OP,PARAMS,SOLUTION,TIME");
     }
     if (row.Cell(0) != op_ || op_.empty())
       RETURN_IF_ERROR(StartOp(row.Cell(0)));
-    usual_cells_ = row.cells.size();
+    usual_cells_ = cells;
 
     ASSIGN_OR_RETURN(const double milliseconds, ParseTimeCell(row.Cell(3)));
     v1::Measurement measurement;
@@ -99,10 +103,16 @@ class TunableOpReader {
       } else {
         AddFact(name, value, /*required=*/true, environment);
       }
+      if (const size_t colon = value.find(':');
+          name == kCudaValidator && colon != std::string::npos) {
+        arch = "cuda:" + value.substr(0, colon);
+        environment.set_device(value.substr(colon + 1));
+      }
     }
     if (arch.empty()) {
       return BadInput(
-          "no arch: there is no GCN_ARCH_NAME validator; pass --arch");
+          "no arch: there is no GCN_ARCH_NAME or CUDA_DEVICE validator; pass "
+          "--arch");
     }
     op_ = std::string(op);
     return rows_.StartGroup(kTunableOpFormat.name, op, arch, environment);

@@ -53,7 +53,9 @@ absl::Status StartConfigGroup(const Format& format, const InputFile& file,
   }
   v1::Environment environment;
   environment.set_device(name.device);
-  const std::string triton = TritonVersionOfFolder(file.path);
+  std::string triton = TritonVersionOfFolder(file.path);
+  if (triton.empty() && file.toolchain.contains("triton"))
+    triton = file.toolchain.at("triton");
   if (&format == &kSglangFormat && name.kernel == kFusedMoeKernel &&
       !triton.empty()) {
     AddFact("triton", triton, /*required=*/false, environment);
@@ -83,6 +85,13 @@ absl::Status ReadConfigFile(const InputFile& file, RowWriter& rows) {
     }
     if (!seen.insert(key).second)
       return BadInput("M=", key, " is in the file twice");
+    for (const auto& [field, value] : config.items()) {
+      if ((absl::StrContains(field, "_SIZE_") || field == "num_warps" ||
+           field == "num_stages") &&
+          !value.is_number())
+        return BadInput("M=", key, ": ", Quoted(field), " is ",
+                        Quoted(value.dump()), ", not a number");
+    }
     v1::Measurement measurement;
     measurement.set_config(config.dump());
     measurement.set_line(line);
@@ -109,6 +118,7 @@ bool RecognizesConfigFile(const InputFile& file) {
 struct ConfigPlace {
   std::string path;
   std::string m;
+  bool lacks_triton = false;
 };
 
 absl::StatusOr<ConfigPlace> PlaceOf(const Format& format,
@@ -130,7 +140,11 @@ absl::StatusOr<ConfigPlace> PlaceOf(const Format& format,
   // The name that it was pushed under keeps a spelling that the key does not.
   place.path = std::filesystem::path(*row.file).filename();
   const bool native = ConfigFileName::Parse(place.path).ok();
-  if (!native) place.path = name.Format(/*spaced=*/sglang);
+  if (!native)
+    place.path =
+        name.Format(/*spaced=*/sglang ||
+                    (key.kernel == "block_quant" &&
+                     absl::StrContains(key.signature, "dtype=int8_w8a8")));
   const absl::StatusOr<ConfigFileName> read_back =
       ConfigFileName::Parse(place.path);
   if (!IsDigits(place.m) || absl::StrContains(place.path, '/') ||
@@ -142,8 +156,8 @@ absl::StatusOr<ConfigPlace> PlaceOf(const Format& format,
   if (sglang && key.kernel == kFusedMoeKernel) {
     const std::string triton =
         absl::StrReplaceAll(FactValue(environment, "triton"), {{".", "_"}});
-    place.path = absl::StrCat(
-        "configs/", triton.empty() ? "" : "triton_" + triton + "/", place.path);
+    place.lacks_triton = std::count(triton.begin(), triton.end(), '_') < 2;
+    place.path = absl::StrCat("configs/triton_", triton, "/", place.path);
   }
   return place;
 }
@@ -161,6 +175,13 @@ absl::StatusOr<std::vector<BundleFile>> WriteConfigFiles(
                    WinnersBySlot(bundle, kFormat, Slots::kAll, slot_of));
   for (const ResultRow* row : winners) {
     RETURN_IF_ERROR(AtRow(*row, places[row].status()));
+    if (places[row]->lacks_triton) {
+      return AtRow(
+          *row,
+          BadInput(
+              "SGLang looks for a MoE file by Triton's whole version, which "
+              "this row lacks; push it with --toolchain triton=X.Y.Z"));
+    }
     tables[places[row]->path].push_back(row);
   }
   std::vector<BundleFile> files;

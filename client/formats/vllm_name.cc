@@ -100,14 +100,18 @@ std::string TritonVersionOfFolder(const std::filesystem::path& file) {
 }
 
 absl::string_view ProducerOfConfigFile(const std::filesystem::path& file) {
-  static const LazyRE2 kSglangMark = {R"(_down$|per_channel_quant|\[\d+, )"};
+  static const LazyRE2 kSglangMark = {R"(_down$|per_channel_quant)"};
+  static const LazyRE2 kSpaced = {R"(\[\d+, )"};
+  // Both write the names of these with a space.
+  static const LazyRE2 kInt8Blocks = {R"(^N=.*dtype=int8_w8a8.*\[\d+, )"};
   const std::string stem = file.stem().string();
   if (!absl::StrContains(stem, "device_name=")) return "";
   if (!TritonVersionOfFolder(file).empty() ||
       RE2::PartialMatch(stem, *kSglangMark)) {
     return "sglang";
   }
-  if (absl::StrContains(stem, '[')) return "vllm";
+  if (absl::StrContains(stem, '[') && !RE2::PartialMatch(stem, *kInt8Blocks))
+    return RE2::PartialMatch(stem, *kSpaced) ? "sglang" : "vllm";
   for (auto folder = file.parent_path(); folder.has_filename();
        folder = folder.parent_path()) {
     for (const absl::string_view producer : {"vllm", "sglang"}) {

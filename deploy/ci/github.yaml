@@ -15,15 +15,9 @@ jobs:
       - uses: actions/checkout@v4
       - name: Tune
         run: ./tune.sh results
+      - name: Push
+        run: tunebank --namespace staging push results --bundle "run-$GITHUB_RUN_ID" --label "commit=$GITHUB_SHA"
       - name: Compare with what is published
-        run: |
-          if TUNEBANK_NAMESPACE=main tunebank pull nightly --format tunebundle --out published.tunebundle; then
-            export TUNEBANK_NAMESPACE=staging
-            tunebank push published.tunebundle --bundle "run-$GITHUB_RUN_ID"
-            tunebank push results --bundle "run-$GITHUB_RUN_ID"
-            tunebank diff "run-$GITHUB_RUN_ID" --fail-on-regression 10 --markdown >>"$GITHUB_STEP_SUMMARY"
-          else
-            test $? = 1 # Nothing is published yet.
-          fi
+        run: tunebank --namespace staging diff nightly "run-$GITHUB_RUN_ID" --against main --fail-on-regression 10 --markdown >>"$GITHUB_STEP_SUMMARY"
       - name: Publish
-        run: TUNEBANK_NAMESPACE=main tunebank push results --bundle nightly --label "commit=$GITHUB_SHA"
+        run: tunebank --namespace staging promote "run-$GITHUB_RUN_ID" --to main --bundle nightly

@@ -4,32 +4,35 @@
 #define TUNEBANK_SERVER_CORE_ACT_PLANS_H_
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "proto/entry_filter.h"
 #include "server/core/caller.h"
-#include "server/core/entry_filter.h"
 #include "server/core/live_traces.h"
+#include "server/core/version_change.h"
 #include "storage/bundle_table.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/act.pb.h"
 
 namespace tunebank {
 
-// The functions get the act's id, and run within its transaction.
+// It is made and carried out within one Sequencer::Commit.
 struct ActPlan {
-  std::vector<std::string> keys;  // Encoded, distinct and sorted.
+  std::vector<std::string> keys;  // Encoded.
   // Changes one of those keys' records, and returns in how many entries. It may
   // be called for several keys at once.
-  std::function<absl::StatusOr<int>(uint64_t act, const KeyParts& key,
-                                    KeyRecord& record)>
+  std::function<absl::StatusOr<int>(const KeyParts& key, KeyRecord& record)>
       edit;
 
-  std::optional<BundleTable> bundle;  // Set if `finish` changes one.
-  std::function<absl::Status(uint64_t act, const Reader& reader, Batch& batch)>
-      finish = [](uint64_t, const Reader&, Batch&) { return absl::OkStatus(); };
+  std::vector<std::unique_ptr<VersionChange>> version_changes;
+  std::optional<RevocationRules> rules;  // Set if they change.
+  Batch records;
+  // Runs within the transaction.
+  std::function<absl::Status(const Reader& reader, Batch& batch)> finish;
 };
 
 struct ActContext {
@@ -38,6 +41,7 @@ struct ActContext {
   const LiveTraces& live_traces;
   const Caller& caller;
   bool allow_many = false;
+  uint64_t act = 0;  // Its id.
 };
 
 // Finds what `act` touches, and fills in what it leaves open, such as a
@@ -52,7 +56,10 @@ absl::StatusOr<ActPlan> PlanRollback(const ActContext& context,
                                      v1::Rollback& rollback);
 absl::StatusOr<ActPlan> PlanUndo(const ActContext& context, uint64_t id);
 absl::StatusOr<ActPlan> PlanDeletion(const ActContext& context,
-                                     const v1::Deletion& deletion);
+                                     v1::Deletion& deletion);
+
+absl::StatusOr<ActPlan> PlanTagging(const ActContext& context,
+                                    v1::Tagging& tagging);
 
 // The rest is what those share.
 
@@ -71,16 +78,15 @@ absl::Status FindNamedKeys(const ActContext& context,
                            ActPlan& plan);
 
 // Has the plan edit each of its keys' entries that passes `filter`.
-using EntryEdit =
-    std::function<bool(uint64_t act, const KeyParts&, EntryRecord&)>;
+using EntryEdit = std::function<bool(const KeyParts&, EntryRecord&)>;
 void EditEntries(const EntryFilter& filter, EntryEdit edit, ActPlan& plan);
 
-// Has it rewrite a bundle's versions from `first` to `last`.
-using VersionEdit = std::function<absl::Status(uint64_t act, v1::BundleInfo&,
-                                               const Reader&, Batch&)>;
-void EditVersions(const ActContext& context, const std::string& name,
-                  uint32_t first, uint32_t last, const VersionEdit& edit,
-                  ActPlan& plan);
+// Has it rewrite those of a bundle's versions for which `edit` returns true,
+// and offer the one that is then current. Returns how many it rewrites.
+absl::StatusOr<size_t> EditVersions(
+    const ActContext& context, const std::string& name,
+    absl::FunctionRef<absl::StatusOr<bool>(v1::BundleInfo&)> edit,
+    ActPlan& plan);
 
 // NotFound for none; FailedPrecondition for several, unless that is allowed.
 absl::Status CheckCount(const ActContext& context, size_t count,

@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/time/clock.h"
 #include "proto/limits.h"
 #include "server/core/act_plans.h"
+#include "server/core/offers.h"
 #include "server/core/pager.h"
 #include "storage/act_table.h"
 #include "storage/upload.h"
+#include "storage/winner.h"
 #include "util/errors.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -41,10 +45,24 @@ struct KeyEffect {
   std::vector<v1::WinnerChange> changes;
 };
 
-KeyEffect EditKey(const ActPlan& plan, uint64_t act, const KeyParts& key,
-                  KeyRecord& record) {
+KeyEffect EditKey(const ActPlan& plan, absl::string_view encoded_key,
+                  const Resolver& resolve, KeyRecord& record) {
+  const KeyParts& key = resolve.key;
   std::map<std::string, v1::WinnerChange> changes = WinnersOf(record);
-  KeyEffect effect = {plan.edit(act, key, record)};
+  KeyEffect effect;
+  if (std::binary_search(plan.keys.begin(), plan.keys.end(), encoded_key))
+    effect.entries = plan.edit(key, record);
+  if (!effect.entries.ok()) return effect;
+  int offers_changed = 0;
+  for (const std::unique_ptr<VersionChange>& change : plan.version_changes) {
+    const std::vector<absl::string_view>& keys = change->keys();
+    const auto found = std::lower_bound(keys.begin(), keys.end(), encoded_key);
+    if (found != keys.end() && *found == encoded_key)
+      offers_changed += change->Apply(found - keys.begin(), resolve, record);
+  }
+  effect.entries = std::max(*effect.entries, offers_changed);
+  DropEmptyEntries(record);
+  for (EntryRecord& entry : *record.mutable_entries()) resolve(entry);
   for (auto& [id, now] : WinnersOf(record)) {
     *changes[id].mutable_environment() = now.environment();
     *changes[id].mutable_after() = now.before();
@@ -61,89 +79,107 @@ bool IsWithdrawal(const v1::Act& act) {
   return act.has_revocation() || act.has_rollback();
 }
 
-// The transaction that carries out one plan.
-class ActCommit {
+absl::Status MarkUndone(const ActContext& context, uint64_t id, ActState& state,
+                        Batch& batch) {
+  const ActTable table(context.caller.name_space);
+  ASSIGN_OR_RETURN(v1::Act undone, table.Get(context.engine, id));
+  if (undone.undone_by() != 0) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "act ", id, " has been undone already, by act ", undone.undone_by()));
+  }
+  undone.set_undone_by(context.act);
+  table.Put(undone, batch);
+  if (IsWithdrawal(undone))
+    state.set_standing_revocations(state.standing_revocations() - 1);
+  return absl::OkStatus();
+}
+
+// Carries out one act.
+class ActCommit : public Step {
  public:
-  ActCommit(EntryTable& entries, const Caller& caller, const ActPlan& plan)
-      : plan_(plan),
-        table_(caller.name_space),
-        update_(entries, caller.name_space,
-                std::vector<absl::string_view>(plan.keys.begin(),
-                                               plan.keys.end())) {}
+  ActCommit(EntryTable& entries, const Caller& caller,
+            const v1::PerformActRequest& request,
+            v1::PerformActResponse& response)
+      : entries_(entries),
+        request_(request),
+        response_(response),
+        table_(caller.name_space) {}
 
-  absl::StatusOr<v1::PerformActResponse> Run(
-      Engine& engine, const v1::PerformActRequest& request,
-      const v1::Act& act) {
-    if (request.dry_run()) {
-      Batch discarded;
-      return Decide(act, "", *engine.NewSnapshot(), discarded);
-    }
-    std::vector<absl::string_view> guarded = update_.guarded();
-    guarded.push_back(table_.guarded());
-    if (plan_.bundle.has_value()) guarded.push_back(plan_.bundle->guarded());
-    v1::PerformActResponse response;
-    RETURN_IF_ERROR(
-        engine.Transact(guarded, [&](const Reader& reader, Batch& batch) {
-          ASSIGN_OR_RETURN(response,
-                           Decide(act, request.request_id(), reader, batch));
-          return absl::OkStatus();
-        }));
-    return response;
+  ~ActCommit() override {
+    // A rule also covers what was written since the plan listed its keys.
+    if (plan_.rules.has_value() && !request_.dry_run())
+      entries_.ForgetWinners();
   }
 
-  bool changed_inductor() const { return changed_inductor_; }
-
- private:
-  absl::StatusOr<v1::PerformActResponse> Decide(const v1::Act& asked,
-                                                const std::string& request_id,
-                                                const Reader& reader,
-                                                Batch& batch) {
-    ASSIGN_OR_RETURN(const auto receipt, table_.GetReceipt(reader, request_id));
-    if (receipt.has_value()) return *receipt;
-    ASSIGN_OR_RETURN(ActState state, table_.GetState(reader));
-    state.set_last_id(state.last_id() + 1);
-    v1::PerformActResponse response;
-    v1::Act& act = *response.mutable_act() = asked;
-    act.set_id(state.last_id());
-    if (IsWithdrawal(act))
+  absl::Status Plan(const ActContext& context, const v1::Act& asked,
+                    StockCache& stock, ActState& state) {
+    act_ = asked;
+    act_.set_id(context.act);
+    state.set_last_id(context.act);
+    ASSIGN_OR_RETURN(plan_, PlanAct(context, act_));
+    if (IsWithdrawal(act_))
       state.set_standing_revocations(state.standing_revocations() + 1);
-    if (act.has_undo()) RETURN_IF_ERROR(MarkUndone(act, reader, state, batch));
-
-    RETURN_IF_ERROR(EditKeys(reader, batch, response));
-    RETURN_IF_ERROR(plan_.finish(act.id(), reader, batch));
-    table_.PutState(state, batch);
-    table_.Put(act, batch);
-    if (!request_id.empty()) table_.PutReceipt(request_id, response, batch);
-    return response;
-  }
-
-  absl::Status MarkUndone(const v1::Act& undo, const Reader& reader,
-                          ActState& state, Batch& batch) const {
-    ASSIGN_OR_RETURN(v1::Act undone, table_.Get(reader, undo.undo()));
-    if (undone.undone_by() != 0) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("act ", undone.id(), " has been undone already, by act ",
-                       undone.undone_by()));
+    if (act_.has_undo())
+      RETURN_IF_ERROR(MarkUndone(context, act_.undo(), state, plan_.records));
+    if (plan_.rules.has_value()) {
+      table_.PutRules(*plan_.rules, state, plan_.records);
+      ASSIGN_OR_RETURN(new_revocations_,
+                       Revocations::Create(*plan_.rules, context.act));
     }
-    undone.set_undone_by(undo.id());
-    table_.Put(undone, batch);
-    if (IsWithdrawal(undone))
-      state.set_standing_revocations(state.standing_revocations() - 1);
+
+    keys_.assign(plan_.keys.begin(), plan_.keys.end());
+    for (const auto& change : plan_.version_changes)
+      keys_.insert(keys_.end(), change->keys().begin(), change->keys().end());
+    std::sort(keys_.begin(), keys_.end());
+    keys_.erase(std::unique(keys_.begin(), keys_.end()), keys_.end());
+    update_.emplace(entries_, context.caller.name_space, keys_);
+    if (std::any_of(keys_.begin(), keys_.end(), [](absl::string_view key) {
+          return KeyParts::Decode(key).producer == "inductor";
+        })) {
+      ASSIGN_OR_RETURN(drop_copies_, stock.PrepareToDropCopies(context.caller));
+    }
     return absl::OkStatus();
   }
 
-  absl::Status EditKeys(const Reader& reader, Batch& batch,
-                        v1::PerformActResponse& response) {
-    v1::Act& act = *response.mutable_act();
-    std::vector<KeyEffect> effects(plan_.keys.size());
-    RETURN_IF_ERROR(update_.Apply(
+  std::vector<absl::string_view> Guarded() const override {
+    std::vector<absl::string_view> guarded = update_->guarded();
+    if (drop_copies_ != nullptr) {
+      for (const absl::string_view key : drop_copies_->Guarded())
+        guarded.push_back(key);
+    }
+    return guarded;
+  }
+
+  absl::Status Decide(const Reader& reader, Batch& batch) override {
+    std::vector<KeyEffect> effects(keys_.size());
+    RETURN_IF_ERROR(update_->Apply(
         reader,
-        [&](size_t i, KeyRecord& record) {
-          effects[i] =
-              EditKey(plan_, act.id(), KeyParts::Decode(plan_.keys[i]), record);
+        [&](size_t i, KeyRecord& record, const Resolver& old) {
+          const Resolver resolve = {new_revocations_.has_value()
+                                        ? *new_revocations_
+                                        : old.revocations,
+                                    old.key};
+          effects[i] = EditKey(plan_, keys_[i], resolve, record);
           return effects[i].entries.value_or(0) != 0;
         },
         batch));
+    ASSIGN_OR_RETURN(const bool changed_inductor, Report(effects));
+    if (changed_inductor) RETURN_IF_ERROR(drop_copies_->Decide(reader, batch));
+    for (const auto& change : plan_.version_changes) change->Finish(batch);
+    batch.Append(plan_.records);
+    if (plan_.finish != nullptr) RETURN_IF_ERROR(plan_.finish(reader, batch));
+    table_.Put(response_.act(), batch);
+    if (!request_.request_id().empty())
+      table_.PutReceipt(request_.request_id(), response_, batch);
+    return absl::OkStatus();
+  }
+
+ private:
+  // Returns whether a winner of Inductor's has changed.
+  absl::StatusOr<bool> Report(std::vector<KeyEffect>& effects) {
+    response_.Clear();
+    v1::Act& act = *response_.mutable_act() = act_;
+    bool changed_inductor = false;
     Digest digest;
     for (KeyEffect& effect : effects) {
       RETURN_IF_ERROR(effect.entries.status());
@@ -151,20 +187,26 @@ class ActCommit {
       act.set_winners_changed(act.winners_changed() + effect.changes.size());
       for (v1::WinnerChange& change : effect.changes) {
         digest.Add(change.SerializeAsString());
-        changed_inductor_ |= change.key().producer() == "inductor";
-        if (response.changes_size() < kShownChanges &&
+        changed_inductor |= change.key().producer() == "inductor";
+        if (response_.changes_size() < kShownChanges &&
             change.ByteSizeLong() <= kShownConfigBytes)
-          *response.add_changes() = std::move(change);
+          *response_.add_changes() = std::move(change);
       }
     }
-    response.set_changes_digest(digest.Hex());
-    return absl::OkStatus();
+    response_.set_changes_digest(digest.Hex());
+    return changed_inductor;
   }
 
-  const ActPlan& plan_;
+  EntryTable& entries_;
+  const v1::PerformActRequest& request_;
+  v1::PerformActResponse& response_;
   const ActTable table_;
-  const EntryTable::Update update_;
-  bool changed_inductor_ = false;
+  v1::Act act_;
+  ActPlan plan_;
+  std::optional<Revocations> new_revocations_;
+  std::vector<absl::string_view> keys_;
+  std::optional<EntryTable::Update> update_;
+  std::unique_ptr<Step> drop_copies_;
 };
 
 // With only what a client may say.
@@ -191,33 +233,36 @@ absl::StatusOr<v1::Act> CheckedAct(const v1::PerformActRequest& request) {
 
 absl::StatusOr<v1::PerformActResponse> Acts::Perform(
     const Caller& caller, const v1::PerformActRequest& request) {
-  RETURN_IF_ERROR(caller.Check(v1::ROLE_ADMIN));
+  RETURN_IF_ERROR(caller.Check(request.act().has_tagging() ? v1::ROLE_WRITE
+                                                           : v1::ROLE_ADMIN));
   ASSIGN_OR_RETURN(v1::Act act, CheckedAct(request));
   act.set_writer(caller.Signed(act.writer()));
-  // A repeat could not be planned: what it touched may be gone.
-  ASSIGN_OR_RETURN(
-      const auto receipt,
-      ActTable(caller.name_space).GetReceipt(engine_, request.request_id()));
-  if (receipt.has_value()) {
-    // The first try may have ended before this.
-    RETURN_IF_ERROR(stock_.DropCopiesOfResults(caller));
-    return *receipt;
-  }
-
-  const ActContext context = {engine_, entries_, live_traces_, caller,
-                              request.allow_many() || request.dry_run()};
-  ASSIGN_OR_RETURN(const ActPlan plan, PlanAct(context, act));
-  std::optional<ActCommit> commit(std::in_place, entries_, caller, plan);
-  ASSIGN_OR_RETURN(v1::PerformActResponse response,
-                   commit->Run(engine_, request, act));
-  const bool changed_inductor = commit->changed_inductor();
-  // Only now do the caches forget, and stop handing out what to copy anew.
-  commit.reset();
+  v1::PerformActResponse response;
+  RETURN_IF_ERROR(sequencer_.Commit(
+      caller.name_space, request.dry_run(),
+      [&](ActState& state) -> absl::StatusOr<std::unique_ptr<Step>> {
+        ASSIGN_OR_RETURN(const auto receipt,
+                         ActTable(caller.name_space)
+                             .GetReceipt(engine_, request.request_id()));
+        if (receipt.has_value()) {
+          response = *receipt;
+          return nullptr;
+        }
+        const ActContext context = {engine_,
+                                    entries_,
+                                    live_traces_,
+                                    caller,
+                                    request.allow_many() || request.dry_run(),
+                                    state.last_id() + 1};
+        auto commit =
+            std::make_unique<ActCommit>(entries_, caller, request, response);
+        RETURN_IF_ERROR(commit->Plan(context, act, stock_, state));
+        return commit;
+      }));
   if (request.dry_run()) {
     response.mutable_act()->clear_id();
     return response;
   }
-  if (changed_inductor) RETURN_IF_ERROR(stock_.DropCopiesOfResults(caller));
   // If this fails, the chunks go at the next tidying.
   if (act.has_deletion())
     DeleteExpiredUploads(engine_, absl::Now()).IgnoreError();

@@ -4,20 +4,22 @@
 #include "absl/status/statusor.h"
 #include "server/core/caller.h"
 #include "server/core/live_traces.h"
+#include "server/core/sequencer.h"
 #include "server/core/stock_cache.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/act.pb.h"
 
 namespace tunebank {
 
-// Carries out pins, revocations, rollbacks and deletions, and keeps their
-// record. Thread-safe. act.proto documents the requests.
+// Carries out pins, revocations, rollbacks, taggings and deletions, and keeps
+// their record. Thread-safe. act.proto documents the requests.
 class Acts {
  public:
   // All must outlive this.
-  Acts(Engine& engine, EntryTable& entries, StockCache& stock,
-       const LiveTraces& live_traces)
+  Acts(Engine& engine, Sequencer& sequencer, EntryTable& entries,
+       StockCache& stock, const LiveTraces& live_traces)
       : engine_(engine),
+        sequencer_(sequencer),
         entries_(entries),
         stock_(stock),
         live_traces_(live_traces) {}
@@ -33,6 +35,7 @@ class Acts {
 
  private:
   Engine& engine_;
+  Sequencer& sequencer_;
   EntryTable& entries_;
   StockCache& stock_;
   const LiveTraces& live_traces_;

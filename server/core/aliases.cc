@@ -5,8 +5,8 @@
 
 #include "proto/limits.h"
 #include "proto/measurement.h"
-#include "server/core/revocation.h"
-#include "server/core/winner.h"
+#include "server/core/offers.h"
+#include "storage/winner.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
 
@@ -67,14 +67,15 @@ const v1::Measurement& ResultOf(const KeyRecord& record,
 }
 
 bool HasResults(const KeyRecord& unnamed) {
-  return !unnamed.entries().empty() && !(unnamed.entries(0).history().empty() &&
+  return !unnamed.entries().empty() && !(unnamed.entries(0).offers().empty() &&
                                          unnamed.entries(0).pins().empty());
 }
 
 // Such an entry is neither moved nor dropped, or the act would be lost.
 bool IsOverruled(const KeyRecord& unnamed) {
-  return !unnamed.entries().empty() && !(unnamed.entries(0).bans().empty() &&
-                                         unnamed.entries(0).pins().empty());
+  return !unnamed.entries().empty() &&
+         !(unnamed.entries(0).revocations().empty() &&
+           unnamed.entries(0).pins().empty());
 }
 
 // The named entry that `targets` give for an alias, if it exists.
@@ -94,13 +95,12 @@ absl::StatusOr<std::optional<EntryRecord>> ReadNamedEntry(
 
 // The winner of `source` becomes that of the entry for `environment`.
 void MoveInto(const EntryRecord& source, const Environment& environment,
-              KeyRecord& record) {
+              const Resolver& resolve, KeyRecord& record) {
   const v1::Submission* winner = WinnerOf(source);
   if (winner == nullptr) return;
-  const std::string no_file;
-  const ResultRow row = {"", &environment, &winner->measurement(), &no_file};
-  Submit({&row, 1}, winner->origin(), record.version(),
-         FindOrAddEntry(record, environment), [](v1::Verdict) {});
+  v1::Origin origin = winner->origin();
+  origin.clear_bundle();
+  OfferDirectly(environment, winner->measurement(), origin, resolve, record);
 }
 
 }  // namespace
@@ -200,13 +200,14 @@ class Aliases::Change : public Step {
         ReadNamedEntry(reader, caller_, record.former_targets(), alias_));
     const std::optional<AliasRecord::Target> old = TakeTarget(targets, alias_);
     std::optional<EntryRecord> moved;
-    const auto edit_both = [&](size_t index, KeyRecord& stored) {
+    const auto edit_both = [&](size_t index, KeyRecord& stored,
+                               const Resolver& resolve) {
       if (index == 1) {
         if (moved.has_value())
-          MoveInto(*moved, destination_->environment(), stored);
+          MoveInto(*moved, destination_->environment(), resolve, stored);
         return moved.has_value();
       }
-      State state = {std::nullopt, named, former, key_, stored, moved};
+      State state = {std::nullopt, named, former, resolve, stored, moved};
       if (named.has_value()) {
         state.target = old;
       } else if (HasResults(stored)) {
@@ -216,7 +217,7 @@ class Aliases::Change : public Step {
       if (state.IsNamed()) {
         state.target->set_tuning_hash(alias_.tuning_hash());
         *targets.Add() = *state.target;
-      } else if (named.has_value() && !named->bans().empty()) {
+      } else if (named.has_value() && !named->revoked_configs().empty()) {
         TakeTarget(*record.mutable_former_targets(), alias_);
         *record.add_former_targets() = *old;
       }
@@ -262,20 +263,19 @@ absl::StatusOr<std::unique_ptr<Step>> Aliases::PrepareSet(
       *this, caller, alias,
       [measurement = std::move(measurement),
        origin = std::move(origin)](State& state) {
-        const auto bans_it = [&](const std::optional<EntryRecord>& entry) {
-          return entry.has_value() && IsBanned(*entry, measurement);
+        const Environment nothing_known;
+        EntryRecord& own = FindOrAddEntry(state.unnamed, nothing_known);
+        state.resolve(own);
+        const auto revokes_it = [&](const std::optional<EntryRecord>& entry) {
+          return entry.has_value() && IsRevoked(*entry, measurement.config());
         };
         if (IsDistorted(measurement) || state.IsNamedAndPinned() ||
-            bans_it(state.named) || bans_it(state.former))
+            IsRevoked(own, measurement.config()) || revokes_it(state.named) ||
+            revokes_it(state.former))
           return false;
-        const Environment nothing_known;
-        const std::string no_file;
-        const ResultRow row = {state.unnamed_key.encoded(), &nothing_known,
-                               &measurement, &no_file};
         state.target.emplace();
-        return Submit({&row, 1}, origin, state.unnamed.version(),
-                      FindOrAddEntry(state.unnamed, nothing_known),
-                      [](v1::Verdict) {});
+        return OfferDirectly(nothing_known, measurement, origin, state.resolve,
+                             state.unnamed);
       });
 }
 
@@ -308,8 +308,11 @@ absl::StatusOr<std::vector<Selector>> Aliases::NameByTrace(
     ASSIGN_OR_RETURN(const Selector selector, name(alias));
     bool is_named = target.key() == selector.key().encoded();
     const auto move = [&](State& state) {
-      is_named = state.target.has_value() && state.target->key().empty() &&
-                 !state.unnamed.entries().empty() &&
+      if (state.IsNamed()) {
+        is_named = state.target->key() == selector.key().encoded();
+        return false;
+      }
+      is_named = state.target.has_value() && !state.unnamed.entries().empty() &&
                  !IsOverruled(state.unnamed);
       if (!is_named) return false;
       state.target->set_key(selector.key().encoded());
@@ -334,7 +337,8 @@ absl::StatusOr<bool> Aliases::Delete(const Caller& caller,
     if (state.IsNamedAndPinned() || (!entries.empty() && entries[0].pin() != 0))
       return existed = false;
     existed = std::exchange(state.target, std::nullopt).has_value();
-    if (!entries.empty() && !KeepOnlyBans(entries[0])) entries.Clear();
+    if (!entries.empty()) ClearResults(entries[0]);
+    DropEmptyEntries(state.unnamed);
     return existed;
   }));
   return existed;

@@ -103,7 +103,7 @@ class Aliases {
     // left earlier.
     const std::optional<EntryRecord>& named;
     const std::optional<EntryRecord>& former;
-    const Key& unnamed_key;
+    const Resolver& resolve;  // For the unnamed key.
     KeyRecord& unnamed;
     std::optional<EntryRecord>& moved;
   };

@@ -35,6 +35,7 @@ struct Bank {
        const Budgets& budgets, size_t cache_bytes)
       : gatekeeper(access),
         engine(std::move(opened)),
+        sequencer(*engine),
         tokens(*engine, gatekeeper),
         demand(*engine),
         usage(*engine, demand),
@@ -51,7 +52,7 @@ struct Bank {
         traces(*engine, live_traces),
         trace_uploads(*engine, entries, aliases, live_traces),
         catalog(*engine, entries, live_traces),
-        acts(*engine, entries, stock, live_traces),
+        acts(*engine, sequencer, entries, stock, live_traces),
         wanted(entries, usage, demand),
         retention(budgets, *engine, blobs, acts, live_traces) {}
 
@@ -65,6 +66,7 @@ struct Bank {
   std::atomic<bool> ready = false;  // Whether to send it clients.
   Gatekeeper gatekeeper;
   const std::unique_ptr<Engine> engine;
+  Sequencer sequencer;
   Tokens tokens;
   Demand demand;
   Usage usage;

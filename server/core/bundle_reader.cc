@@ -1,12 +1,12 @@
 #include "server/core/bundle_reader.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "proto/bundle_index.h"
 #include "proto/names.h"
-#include "server/core/revocation.h"
 #include "storage/act_table.h"
 #include "storage/bundle_table.h"
 #include "storage/entry_table.h"
@@ -14,11 +14,35 @@
 #include "util/text.h"
 
 namespace tunebank {
+namespace {
+
+absl::StatusOr<v1::BundleInfo> FindTagged(const Reader& reader,
+                                          const Caller& caller,
+                                          const v1::BundleRef& ref) {
+  std::optional<v1::BundleInfo> tagged;
+  RETURN_IF_ERROR(
+      BundleTable(caller.name_space, ref.name())
+          .ScanVersions(
+              reader, "",
+              [&](absl::string_view /*position*/, v1::BundleInfo& version) {
+                const auto& tags = version.tags();
+                if (std::count(tags.begin(), tags.end(), ref.tag()) != 0)
+                  tagged = version;
+                return !tagged.has_value();
+              }));
+  if (tagged.has_value()) return *std::move(tagged);
+  return absl::NotFoundError(absl::StrCat(
+      "no version of the bundle ", Quoted(ref.name()), " in the namespace ",
+      Quoted(caller.name_space), " has the tag ", Quoted(ref.tag())));
+}
+
+}  // namespace
 
 absl::StatusOr<v1::BundleInfo> ResolveBundle(const Reader& reader,
                                              const Caller& caller,
                                              const v1::BundleRef& ref) {
   RETURN_IF_ERROR(CheckName("bundle", ref.name()));
+  if (!ref.tag().empty()) return FindTagged(reader, caller, ref);
   const BundleTable table(caller.name_space, ref.name());
   ASSIGN_OR_RETURN(std::optional<v1::BundleInfo> bundle,
                    table.GetInfo(reader, ref.version()));
@@ -44,6 +68,16 @@ absl::StatusOr<v1::BundleInfo> ResolveBundle(const Reader& reader,
           : absl::StrCat(" in the namespace ", Quoted(caller.name_space))));
 }
 
+absl::Status ResolveTag(const Reader& reader, const Caller& caller,
+                        v1::BundleRef& ref) {
+  if (ref.tag().empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::BundleInfo tagged,
+                   ResolveBundle(reader, caller, ref));
+  ref.set_version(tagged.version());
+  ref.clear_tag();
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<v1::BundleInfo>> VersionsOf(
     const Reader& reader, const Caller& caller, const std::string& name) {
   RETURN_IF_ERROR(CheckName("bundle", name));
@@ -56,6 +90,23 @@ absl::StatusOr<std::vector<v1::BundleInfo>> VersionsOf(
                                       return true;
                                     }));
   return versions;
+}
+
+const v1::BundleInfo* CurrentOf(const std::vector<v1::BundleInfo>& versions) {
+  const auto found = std::find_if(versions.begin(), versions.end(), IsStanding);
+  return found == versions.end() ? nullptr : &*found;
+}
+
+absl::StatusOr<std::vector<std::string>> BundleNames(const Reader& reader,
+                                                     const Caller& caller) {
+  std::vector<std::string> names;
+  RETURN_IF_ERROR(BundleTable::ScanLatest(
+      reader, caller.name_space, "",
+      [&](absl::string_view /*position*/, v1::BundleInfo& latest) {
+        names.push_back(latest.name());
+        return true;
+      }));
+  return names;
 }
 
 absl::Status CheckNotWithdrawn(const Reader& reader, const Caller& caller,
@@ -89,7 +140,18 @@ absl::StatusOr<BundleReader> BundleReader::Open(const Engine& engine,
                    ActTable(caller.name_space).GetState(reader));
   bundle.withholds_ =
       !ref.include_revoked() && acts.standing_revocations() != 0;
+  ASSIGN_OR_RETURN(bundle.revocations_,
+                   Revocations::Read(reader, caller.name_space));
   return bundle;
+}
+
+absl::StatusOr<BundleReader> BundleReader::OpenAsPushed(
+    const Engine& engine, const Caller& caller, const v1::BundleInfo& version) {
+  v1::BundleRef ref;
+  ref.set_name(version.name());
+  ref.set_version(version.version());
+  ref.set_include_revoked(true);
+  return Open(engine, caller, ref);
 }
 
 absl::StatusOr<v1::BundlePart::File> BundleReader::HeaderOf(
@@ -98,13 +160,15 @@ absl::StatusOr<v1::BundlePart::File> BundleReader::HeaderOf(
   if (!withholds_) return header;
   v1::ResultGroups results;
   for (const uint32_t chunk : file.result_chunks()) {
-    ASSIGN_OR_RETURN(const uint64_t withheld, ReadResults(chunk, results));
+    ASSIGN_OR_RETURN(const uint64_t withheld,
+                     ReadResults(file, chunk, results));
     header.set_withheld_rows(header.withheld_rows() + withheld);
   }
   return header;
 }
 
-absl::StatusOr<uint64_t> BundleReader::ReadResults(uint32_t chunk,
+absl::StatusOr<uint64_t> BundleReader::ReadResults(const Manifest::File& file,
+                                                   uint32_t chunk,
                                                    v1::ResultGroups& results,
                                                    Withheld how) const {
   ASSIGN_OR_RETURN(const std::string bytes,
@@ -113,7 +177,8 @@ absl::StatusOr<uint64_t> BundleReader::ReadResults(uint32_t chunk,
   uint64_t total = 0;
   if (!withholds_) return total;
   for (v1::ResultGroup& group : *results.mutable_groups()) {
-    ASSIGN_OR_RETURN(const uint64_t withheld, Withhold(group, how));
+    ASSIGN_OR_RETURN(const uint64_t withheld,
+                     Withhold(OriginOf(file, manifest_), group, how));
     total += withheld;
   }
   return total;
@@ -124,7 +189,7 @@ absl::StatusOr<ResultSet> BundleReader::ReadAllResults(Withheld how) const {
   for (const Manifest::File& file : manifest_.files()) {
     for (const uint32_t chunk : file.result_chunks()) {
       v1::ResultGroups groups;
-      RETURN_IF_ERROR(ReadResults(chunk, groups, how).status());
+      RETURN_IF_ERROR(ReadResults(file, chunk, groups, how).status());
       RETURN_IF_ERROR(results.Add(std::move(groups), file.header().path()));
     }
   }
@@ -132,7 +197,8 @@ absl::StatusOr<ResultSet> BundleReader::ReadAllResults(Withheld how) const {
   return results;
 }
 
-absl::StatusOr<uint64_t> BundleReader::Withhold(v1::ResultGroup& group,
+absl::StatusOr<uint64_t> BundleReader::Withhold(const v1::Origin& origin,
+                                                v1::ResultGroup& group,
                                                 Withheld how) const {
   // A set makes the rows canonical, and keeps their order.
   v1::ResultGroups copy;
@@ -146,12 +212,19 @@ absl::StatusOr<uint64_t> BundleReader::Withhold(v1::ResultGroup& group,
   int kept = 0;
   RETURN_IF_ERROR(EntryTable::ReadMany(
       *snapshot_, name_space_, keys, [&](size_t i, const KeyRecord& record) {
-        for (const EntryRecord& entry : record.entries()) {
-          if (IsWithheld(entry, *rows[i].measurement) &&
-              EnvironmentId(entry.environment()) == rows[i].environment->id())
-            return;
+        // A past version's entry may be gone, and a rule still covers it.
+        EntryRecord entry;
+        *entry.mutable_environment() = rows[i].environment->proto();
+        for (const EntryRecord& stored : record.entries()) {
+          if (!stored.revocations().empty() &&
+              EnvironmentId(stored.environment()) == rows[i].environment->id())
+            *entry.mutable_revocations() = stored.revocations();
         }
-        group.mutable_rows()->SwapElements(kept++, static_cast<int>(i));
+        if (revocations_
+                .Against(KeyParts::Decode(keys[i]), entry, *rows[i].measurement,
+                         origin)
+                .empty())
+          group.mutable_rows()->SwapElements(kept++, static_cast<int>(i));
       }));
   const int withheld = group.rows_size() - kept;
   if (how == Withheld::kLeftOut)

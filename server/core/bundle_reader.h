@@ -12,6 +12,7 @@
 #include "server/core/caller.h"
 #include "storage/engine/engine.h"
 #include "storage/records.pb.h"
+#include "storage/revocations.h"
 
 namespace tunebank {
 
@@ -21,10 +22,27 @@ absl::StatusOr<v1::BundleInfo> ResolveBundle(const Reader& reader,
                                              const Caller& caller,
                                              const v1::BundleRef& ref);
 
+// Puts the version that a tag names in the tag's place. Errors as above.
+absl::Status ResolveTag(const Reader& reader, const Caller& caller,
+                        v1::BundleRef& ref);
+
 // Newest first.
 absl::StatusOr<std::vector<v1::BundleInfo>> VersionsOf(const Reader& reader,
                                                        const Caller& caller,
                                                        const std::string& name);
+
+// The first of those that stands, or null.
+const v1::BundleInfo* CurrentOf(const std::vector<v1::BundleInfo>& versions);
+
+// The names of a namespace's bundles, deleted ones too.
+absl::StatusOr<std::vector<std::string>> BundleNames(const Reader& reader,
+                                                     const Caller& caller);
+
+// The push that brought a file.
+inline const v1::Origin& OriginOf(const Manifest::File& file,
+                                  const Manifest& manifest) {
+  return file.has_origin() ? file.origin() : manifest.origin();
+}
 
 // NotFound, saying who withdrew it and why, unless it stands.
 absl::Status CheckNotWithdrawn(const Reader& reader, const Caller& caller,
@@ -40,6 +58,11 @@ class BundleReader {
                                            const Caller& caller,
                                            const v1::BundleRef& ref);
 
+  // Withholds nothing, and opens a withdrawn version too.
+  static absl::StatusOr<BundleReader> OpenAsPushed(
+      const Engine& engine, const Caller& caller,
+      const v1::BundleInfo& version);
+
   const Reader& snapshot() const { return *snapshot_; }
   const v1::BundleInfo& info() const { return info_; }
   const Manifest& manifest() const { return manifest_; }
@@ -50,7 +73,8 @@ class BundleReader {
 
   // Returns how many rows it withheld.
   enum class Withheld { kLeftOut, kMarkedFailed };
-  absl::StatusOr<uint64_t> ReadResults(uint32_t chunk,
+  absl::StatusOr<uint64_t> ReadResults(const Manifest::File& file,
+                                       uint32_t chunk,
                                        v1::ResultGroups& results,
                                        Withheld how = Withheld::kLeftOut) const;
 
@@ -61,12 +85,14 @@ class BundleReader {
  private:
   BundleReader() = default;
 
-  absl::StatusOr<uint64_t> Withhold(v1::ResultGroup& group, Withheld how) const;
+  absl::StatusOr<uint64_t> Withhold(const v1::Origin& origin,
+                                    v1::ResultGroup& group, Withheld how) const;
 
   std::unique_ptr<Reader> snapshot_;
   std::string name_space_;
   v1::BundleInfo info_;
   Manifest manifest_;
+  Revocations revocations_;
   bool withholds_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include "proto/names.h"
 #include "proto/result_set.h"
 #include "server/core/pager.h"
+#include "server/core/results.h"
 #include "storage/act_table.h"
 #include "storage/bundle_table.h"
 #include "storage/chunked_text.h"
@@ -17,21 +18,26 @@
 
 namespace tunebank {
 
-absl::StatusOr<std::shared_ptr<const Bundles::Packed>> Bundles::Fetch(
-    const Caller& caller, const v1::BundleRef& ref) {
+absl::StatusOr<std::string> Bundles::Pin(const Caller& caller,
+                                         v1::BundleRef& ref) const {
   ASSIGN_OR_RETURN(const v1::BundleInfo bundle,
                    ResolveBundle(engine_, caller, ref));
   RETURN_IF_ERROR(CheckNotWithdrawn(engine_, caller, bundle));
-  v1::BundleRef pinned;
-  pinned.set_name(bundle.name());
-  pinned.set_version(bundle.version());
+  ref.Clear();
+  ref.set_name(bundle.name());
+  ref.set_version(bundle.version());
   // Any act may change what is withheld.
   ASSIGN_OR_RETURN(const ActState acts,
                    ActTable(caller.name_space).GetState(engine_));
-  const std::string name =
-      absl::StrCat(caller.name_space, kSeparator,
-                   FormatBundleRef(bundle.name(), bundle.version()), kSeparator,
-                   acts.last_id());
+  return absl::StrCat(caller.name_space, kSeparator,
+                      FormatBundleRef(bundle.name(), bundle.version()),
+                      kSeparator, acts.last_id());
+}
+
+absl::StatusOr<std::shared_ptr<const Bundles::Packed>> Bundles::Fetch(
+    const Caller& caller, const v1::BundleRef& ref) {
+  v1::BundleRef pinned = ref;
+  ASSIGN_OR_RETURN(const std::string name, Pin(caller, pinned));
   const absl::string_view key = name;
   const KeyLocks::Claim claim(packing_, {&key, 1});
   {
@@ -52,6 +58,51 @@ absl::StatusOr<std::shared_ptr<const Bundles::Packed>> Bundles::Fetch(
   last_name_ = name;
   last_fetched_ = packed;
   return packed;
+}
+
+absl::StatusOr<std::shared_ptr<const Bundles::Index>> Bundles::IndexOf(
+    const Caller& caller, v1::BundleRef ref) {
+  ASSIGN_OR_RETURN(const std::string name, Pin(caller, ref));
+  const auto load = [&]() -> absl::StatusOr<Index> {
+    ASSIGN_OR_RETURN(const auto packed, Fetch(caller, ref));
+    std::vector<v1::IndexBlock> blocks;
+    size_t bytes = 0;
+    for (const v1::FetchBundleResponse& message : *packed)
+      bytes += blocks.emplace_back(message.block()).SpaceUsedLong();
+    ASSIGN_OR_RETURN(BundleIndex index, BundleIndex::Create(std::move(blocks)));
+    bytes += 2 * sizeof(Offer) * index.size();
+    return Index{std::move(index), bytes};
+  };
+  return indexes_.FindOrLoad(name, load,
+                             [](const Index& index) { return index.bytes; });
+}
+
+absl::StatusOr<v1::LookupResponse> Bundles::Lookup(
+    const Caller& caller, const v1::LookupRequest& request) {
+  ASSIGN_OR_RETURN(const auto index, IndexOf(caller, request.bundle()));
+  const Fallback fallback =
+      request.allow_fallback() ? Fallback::kAllow : Fallback::kRefuse;
+  v1::LookupResponse response;
+  size_t bytes = 0;
+  for (const v1::LookupRequest::Query& query : request.queries()) {
+    for (const v1::Key& key : query.keys()) {
+      ASSIGN_OR_RETURN(
+          const Selector selector,
+          Selector::Create(KeyParts::Of(key), query.environment()));
+      v1::Answer& answer = *response.add_answers() =
+          AnswerFrom(index->winners.Find(selector.key()),
+                     selector.environment(), fallback);
+      if (!IsHit(answer)) {
+        // The caller will tune, and must leave these out.
+        ASSIGN_OR_RETURN(const v1::Answer live,
+                         ReadAnswer(engine_, caller, selector, fallback));
+        *answer.mutable_revoked_configs() = live.revoked_configs();
+      }
+      bytes += answer.ByteSizeLong();
+      RETURN_IF_ERROR(CheckLookupSize(response.answers_size(), bytes));
+    }
+  }
+  return response;
 }
 
 absl::StatusOr<Bundles::Packed> Bundles::Pack(const Caller& caller,
@@ -92,7 +143,7 @@ absl::Status Bundles::Pull(const Caller& caller, const v1::BundleRef& ref,
     RETURN_IF_ERROR(send_text(file.text()));
     for (const uint32_t chunk : file.result_chunks()) {
       RETURN_IF_ERROR(
-          bundle.ReadResults(chunk, *part.mutable_results()).status());
+          bundle.ReadResults(file, chunk, *part.mutable_results()).status());
       RETURN_IF_ERROR(send(message));
     }
   }

@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "proto/bundle_index.h"
 #include "server/core/bundle_reader.h"
 #include "server/core/caller.h"
 #include "server/core/message_source.h"
@@ -26,10 +28,16 @@ class Bundles {
 
   // `engine` must outlive this.
   Bundles(const Engine& engine, size_t cache_bytes)
-      : engine_(engine), cache_(cache_bytes, /*shards=*/1) {}
+      : engine_(engine),
+        cache_(cache_bytes / 2, /*shards=*/1),
+        indexes_(cache_bytes / 2, /*shards=*/1) {}
 
   absl::StatusOr<std::shared_ptr<const Packed>> Fetch(const Caller& caller,
                                                       const v1::BundleRef& ref);
+
+  // For a request that names a bundle.
+  absl::StatusOr<v1::LookupResponse> Lookup(const Caller& caller,
+                                            const v1::LookupRequest& request);
 
   absl::Status Pull(const Caller& caller, const v1::BundleRef& ref,
                     ReplySink<v1::PullBundleResponse> send) const;
@@ -38,11 +46,23 @@ class Bundles {
       const Caller& caller, const v1::ListBundlesRequest& request) const;
 
  private:
+  struct Index {
+    BundleIndex winners;
+    size_t bytes;
+  };
+
+  // Makes `ref` name one version that stands, and returns its key in the
+  // caches.
+  absl::StatusOr<std::string> Pin(const Caller& caller,
+                                  v1::BundleRef& ref) const;
+  absl::StatusOr<std::shared_ptr<const Index>> IndexOf(const Caller& caller,
+                                                       v1::BundleRef ref);
   absl::StatusOr<Packed> Pack(const Caller& caller,
                               const v1::BundleRef& ref) const;
 
   const Engine& engine_;
   HotCache<Packed> cache_;
+  HotCache<Index> indexes_;
   // So that ranks which start together pack their bundle once.
   KeyLocks packing_;
   // They share one that is too large for the cache while it is being sent.

@@ -6,7 +6,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "proto/limits.h"
 #include "proto/names.h"
+#include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
 
@@ -80,9 +82,19 @@ std::string Caller::Signed(absl::string_view writer) const {
   return absl::StrCat(grant->token.name(), ":", writer);
 }
 
-bool IsWrittenBy(absl::string_view recorded, absl::string_view writer) {
-  return absl::ConsumePrefix(&recorded, writer) &&
-         (recorded.empty() || recorded.front() == ':');
+absl::StatusOr<v1::Origin> MakeOrigin(const Caller& caller,
+                                      const v1::WriteOptions& options) {
+  RETURN_IF_ERROR(CheckLine("id", options.id(), limits::kNameBytes));
+  RETURN_IF_ERROR(CheckLine("writer", options.writer(), limits::kLabelBytes));
+  if (!v1::Mode_IsValid(options.mode())) {
+    return BadInput("mode ", static_cast<int>(options.mode()), " is unknown");
+  }
+  v1::Origin origin;
+  origin.set_id(options.id());
+  origin.set_mode(options.mode());
+  origin.set_writer(caller.Signed(options.writer()));
+  origin.set_unix_seconds(absl::ToUnixSeconds(absl::Now()));
+  return origin;
 }
 
 }  // namespace tunebank

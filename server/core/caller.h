@@ -8,8 +8,10 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "tunebank/v1/admin.pb.h"
+#include "tunebank/v1/service.pb.h"
 
 namespace tunebank {
 
@@ -57,8 +59,9 @@ struct Caller {
   const std::atomic<bool>* store_is_full = nullptr;
 };
 
-// Whether `recorded` is `writer`, or was signed by a token of that name.
-bool IsWrittenBy(absl::string_view recorded, absl::string_view writer);
+// The origin of a write that is made now. InvalidArgument for bad options.
+absl::StatusOr<v1::Origin> MakeOrigin(const Caller& caller,
+                                      const v1::WriteOptions& options);
 
 }  // namespace tunebank
 

@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "proto/entry_filter.h"
 #include "proto/limits.h"
 #include "proto/match.h"
 #include "proto/selector.h"
-#include "server/core/entry_filter.h"
+#include "server/core/bundle_reader.h"
 #include "server/core/pager.h"
 #include "server/core/trace_links.h"
 #include "storage/link_table.h"
@@ -92,8 +93,21 @@ v1::Entry Summarize(const KeyParts& key, const EntryRecord& record) {
   return entry;
 }
 
+google::protobuf::RepeatedPtrField<v1::Submission> HistoryOf(
+    const EntryRecord& record) {
+  auto all = record.history();
+  all.MergeFrom(record.offers());
+  std::stable_sort(all.pointer_begin(), all.pointer_end(),
+                   [](const v1::Submission* a, const v1::Submission* b) {
+                     return a->sequence() < b->sequence();
+                   });
+  return all;
+}
+
 absl::StatusOr<v1::ListEntriesResponse> Catalog::ListEntries(
-    const Caller& caller, const v1::ListEntriesRequest& request) const {
+    const Caller& caller, v1::ListEntriesRequest request) const {
+  if (request.has_bundle())
+    RETURN_IF_ERROR(ResolveTag(engine_, caller, *request.mutable_bundle()));
   ASSIGN_OR_RETURN(const EntryFilter filter,
                    EntryFilter::Create(request.filter()));
   ASSIGN_OR_RETURN(
@@ -200,8 +214,8 @@ absl::StatusOr<v1::GetEntriesResponse> Catalog::GetEntries(
     const auto environment = Environment::FromCanonical(stored.environment());
     if (Contradicts(environment, selector.environment())) continue;
     v1::Entry& entry = *response.add_entries() = Summarize(key, stored);
-    entry.mutable_history()->Add(stored.history().rbegin(),
-                                 stored.history().rend());
+    auto& history = *entry.mutable_history() = HistoryOf(stored);
+    std::reverse(history.pointer_begin(), history.pointer_end());
     for (const v1::TraceInfo& trace : key_traces) {
       if (EnvironmentId(trace.environment()) == environment.id()) {
         *entry.add_traces() = trace;

@@ -16,6 +16,10 @@ namespace tunebank {
 // An entry with its winner, but no history or traces.
 v1::Entry Summarize(const KeyParts& key, const EntryRecord& record);
 
+// An entry's offers and superseded ones, oldest first.
+google::protobuf::RepeatedPtrField<v1::Submission> HistoryOf(
+    const EntryRecord& record);
+
 // Lets people browse entries. Thread-safe. service.proto documents the requests
 // and their errors.
 class Catalog {
@@ -26,7 +30,7 @@ class Catalog {
       : engine_(engine), entries_(entries), live_(live) {}
 
   absl::StatusOr<v1::ListEntriesResponse> ListEntries(
-      const Caller& caller, const v1::ListEntriesRequest& request) const;
+      const Caller& caller, v1::ListEntriesRequest request) const;
 
   // The entries of a canonical key, and of those that differ only in their
   // arch.

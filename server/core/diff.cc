@@ -8,10 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "proto/entry_filter.h"
 #include "proto/limits.h"
 #include "proto/measurement.h"
+#include "proto/names.h"
 #include "server/core/bundle_reader.h"
-#include "server/core/entry_filter.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -26,14 +27,19 @@ struct SideWinner {
 
 // In the order of their keys.
 absl::StatusOr<std::vector<SideWinner>> ReadSide(
-    const Engine& engine, const EntryTable& entries, const Caller& caller,
+    const Engine& engine, const EntryTable& entries, Caller caller,
     const v1::DiffRequest::Side& side) {
+  if (!side.name_space().empty()) {
+    RETURN_IF_ERROR(CheckName("namespace", side.name_space()));
+    RETURN_IF_ERROR(caller.Enter(side.name_space()));
+    RETURN_IF_ERROR(caller.Check(v1::ROLE_READ));
+  }
   ASSIGN_OR_RETURN(const EntryFilter filter,
                    EntryFilter::Create(side.filter()));
   std::vector<SideWinner> winners;
   if (!side.has_bundle()) {
-    RETURN_IF_ERROR(filter.ForEachEntry(
-        entries, caller.name_space,
+    RETURN_IF_ERROR(entries.ForEach(
+        caller.name_space, filter,
         [&](const KeyParts& key, const EntryRecord& entry) {
           if (const v1::Submission* winner = WinnerOf(entry)) {
             winners.push_back({key.Encoded(),
@@ -45,7 +51,8 @@ absl::StatusOr<std::vector<SideWinner>> ReadSide(
     return winners;
   }
   v1::BundleRef ref = side.bundle();
-  ref.set_include_revoked(true);
+  // What another namespace has revoked must not hold a new version back.
+  ref.set_include_revoked(side.name_space().empty());
   ASSIGN_OR_RETURN(const BundleReader bundle,
                    BundleReader::Open(engine, caller, ref));
   ASSIGN_OR_RETURN(const ResultSet results, bundle.ReadAllResults());

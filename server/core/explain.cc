@@ -13,8 +13,8 @@
 #include "proto/measurement.h"
 #include "server/core/catalog.h"
 #include "server/core/neighbours.h"
-#include "server/core/winner.h"
 #include "storage/act_table.h"
+#include "storage/winner.h"
 #include "util/text.h"
 
 namespace tunebank {
@@ -35,7 +35,7 @@ absl::Status ExplainHit(const Reader& reader, const Caller& caller,
     absl::StrAppend(explanation.mutable_reasons(0), " of ", act.writer(),
                     act.reason().empty() ? "" : ": ", act.reason());
   }
-  *explanation.mutable_candidates() = TriedConfigs(entry.history());
+  *explanation.mutable_candidates() = TriedConfigs(HistoryOf(entry));
   return absl::OkStatus();
 }
 

@@ -177,13 +177,13 @@ v1::Neighbour DescribeNeighbour(const NearEntry& near, const Selector& wanted) {
     neighbour.add_differences(difference);
   if (!entry.has_winner()) {
     neighbour.add_differences(
-        !near.record.bans().empty()
+        near.record.revoked_by() != 0
             ? absl::StrCat("its results are revoked, by act ",
-                           near.record.bans().rbegin()->act())
-        : !near.record.barred().empty()
+                           near.record.revoked_by())
+        : !near.record.failed().empty()
             ? "every config that was tried has failed"
-        : !near.record.history().empty() ? "its times are distorted"
-                                         : "it has only traces");
+        : !near.record.offers().empty() ? "its times are distorted"
+                                        : "it has only traces");
   }
   return neighbour;
 }

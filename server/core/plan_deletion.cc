@@ -1,15 +1,13 @@
 // The plans of deletions.
 
-#include <algorithm>
-#include <memory>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "proto/describe.h"
+#include "proto/entry_filter.h"
 #include "server/core/act_plans.h"
 #include "server/core/bundle_reader.h"
-#include "server/core/entry_filter.h"
-#include "server/core/revocation.h"
+#include "server/core/offers.h"
 #include "storage/link_table.h"
 #include "storage/trace_table.h"
 #include "storage/upload.h"
@@ -50,19 +48,14 @@ absl::StatusOr<ActPlan> PlanDeletingEntries(const ActContext& context,
   RETURN_IF_ERROR(FindNamedKeys(
       context, stated, [](const KeyParts&, const EntryRecord&) { return true; },
       "entry", "entries", plan));
-  plan.edit = [filter](uint64_t /*act*/, const KeyParts& key,
-                       KeyRecord& record) {
-    int deleted = 0;
-    auto& entries = *record.mutable_entries();
-    for (auto entry = entries.begin(); entry != entries.end();) {
-      const bool fits = filter.Matches(key, entry->environment());
-      deleted += fits ? 1 : 0;
-      entry = fits && !KeepOnlyBans(*entry) ? entries.erase(entry) : entry + 1;
-    }
-    return deleted;
-  };
-  plan.finish = [filter, &context](uint64_t /*act*/, const Reader& reader,
-                                   Batch& batch) {
+  EditEntries(
+      filter,
+      [](const KeyParts& /*key*/, EntryRecord& entry) {
+        ClearResults(entry);
+        return true;
+      },
+      plan);
+  plan.finish = [filter, context](const Reader& reader, Batch& batch) {
     std::set<std::string> ids;
     RETURN_IF_ERROR(TraceTable(context.caller.name_space)
                         .Scan(reader, TraceTable::Owner::Anyone(), "",
@@ -81,37 +74,34 @@ absl::StatusOr<ActPlan> PlanDeletingEntries(const ActContext& context,
 }
 
 absl::StatusOr<ActPlan> PlanDeletingBundle(const ActContext& context,
-                                           const v1::BundleRef& ref) {
-  ASSIGN_OR_RETURN(std::vector<v1::BundleInfo> versions,
-                   VersionsOf(context.engine, context.caller, ref.name()));
-  std::erase_if(versions, [&](const v1::BundleInfo& each) {
-    return each.deleted_by() != 0 ||
-           (ref.version() != 0 && each.version() != ref.version());
-  });
-  RETURN_IF_ERROR(CheckCount(context, versions.size(), "version", "versions"));
+                                           v1::Deletion& deletion) {
+  v1::BundleRef& ref = *deletion.mutable_bundle();
+  RETURN_IF_ERROR(ResolveTag(context.engine, context.caller, ref));
   ActPlan plan;
   const BundleTable table(context.caller.name_space, ref.name());
-  const auto traces = std::make_shared<std::set<std::string>>();
-  EditVersions(
-      context, ref.name(), versions.back().version(),
-      versions.front().version(),
-      [table, traces](uint64_t act, v1::BundleInfo& version,
-                      const Reader& reader, Batch& batch) {
-        ASSIGN_OR_RETURN(const Manifest manifest,
-                         table.GetManifest(reader, version.version()));
-        traces->insert(manifest.trace_ids().begin(),
-                       manifest.trace_ids().end());
-        ReleaseUpload(manifest.upload(), batch);
-        table.DeleteContent(version.version(), batch);
-        version.set_deleted_by(act);
-        return absl::OkStatus();
-      },
-      plan);
-  plan.finish = [delete_versions = plan.finish, traces, &context](
-                    uint64_t act, const Reader& reader, Batch& batch) {
-    traces->clear();
-    RETURN_IF_ERROR(delete_versions(act, reader, batch));
-    return DeleteTraces(context.caller, *traces, reader, batch);
+  std::set<std::string> traces;
+  bool is_past_current = false;
+  const auto remove = [&](v1::BundleInfo& version) -> absl::StatusOr<bool> {
+    const bool is_in_use =
+        !version.tags().empty() || (!is_past_current && IsStanding(version));
+    is_past_current |= IsStanding(version);
+    if (version.deleted_by() != 0 ||
+        (ref.version() != 0 && version.version() != ref.version()) ||
+        (is_in_use && deletion.spare_versions_in_use()))
+      return false;
+    ASSIGN_OR_RETURN(const Manifest manifest,
+                     table.GetManifest(context.engine, version.version()));
+    traces.insert(manifest.trace_ids().begin(), manifest.trace_ids().end());
+    ReleaseUpload(manifest.upload(), plan.records);
+    table.DeleteContent(version.version(), plan.records);
+    version.set_deleted_by(context.act);
+    return true;
+  };
+  ASSIGN_OR_RETURN(const size_t count,
+                   EditVersions(context, ref.name(), remove, plan));
+  RETURN_IF_ERROR(CheckCount(context, count, "version", "versions"));
+  plan.finish = [traces, context](const Reader& reader, Batch& batch) {
+    return DeleteTraces(context.caller, traces, reader, batch);
   };
   return plan;
 }
@@ -128,8 +118,7 @@ absl::StatusOr<ActPlan> PlanDeletingTrace(const ActContext& context,
   }
   RETURN_IF_ERROR(CheckNotLive(context, {id}));
   ActPlan plan;
-  plan.finish = [id, &context](uint64_t /*act*/, const Reader& reader,
-                               Batch& batch) {
+  plan.finish = [id, context](const Reader& reader, Batch& batch) {
     return DeleteTraces(context.caller, {id}, reader, batch);
   };
   return plan;
@@ -138,9 +127,8 @@ absl::StatusOr<ActPlan> PlanDeletingTrace(const ActContext& context,
 }  // namespace
 
 absl::StatusOr<ActPlan> PlanDeletion(const ActContext& context,
-                                     const v1::Deletion& deletion) {
-  if (deletion.has_bundle())
-    return PlanDeletingBundle(context, deletion.bundle());
+                                     v1::Deletion& deletion) {
+  if (deletion.has_bundle()) return PlanDeletingBundle(context, deletion);
   if (deletion.has_trace_id())
     return PlanDeletingTrace(context, deletion.trace_id());
   return PlanDeletingEntries(context, deletion.entries());

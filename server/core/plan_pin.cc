@@ -1,13 +1,12 @@
 // The plan of a pin.
 
 #include "absl/strings/str_cat.h"
+#include "proto/entry_filter.h"
 #include "proto/measurement.h"
 #include "proto/selector.h"
 #include "server/core/act_plans.h"
-#include "server/core/entry_filter.h"
-#include "server/core/revocation.h"
 #include "server/core/stock_cache.h"
-#include "server/core/winner.h"
+#include "storage/winner.h"
 
 namespace tunebank {
 namespace {
@@ -47,6 +46,31 @@ absl::StatusOr<v1::Submission> ServedWinner(const KeyRecord& record,
       record.entries(static_cast<int>(hit - stored.offers().data())));
 }
 
+absl::Status AddPin(uint64_t act, v1::Submission pin, EntryRecord& entry) {
+  constexpr int kMostPins = 8;
+  const std::string config = pin.measurement().config();
+  if (HasFailed(entry, config))
+    return absl::FailedPreconditionError(
+        "that config has failed here, so it cannot be pinned");
+  if (IsRevoked(entry, config))
+    return absl::FailedPreconditionError(
+        "that config is revoked here; undo the revocation first");
+  // What is known of it: as the best offer, else from its latest.
+  const v1::Submission* best = BestOffer(entry);
+  for (const v1::Submission& each : entry.offers()) {
+    if (each.measurement().config() != config || !each.revoked_by().empty() ||
+        IsDistorted(each.measurement()))
+      continue;
+    pin = each;
+    if (&each == best) break;
+  }
+  pin.set_pinned_by(act);
+  if (entry.pins_size() == kMostPins)
+    entry.mutable_pins()->erase(entry.pins().begin());
+  *entry.add_pins() = std::move(pin);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<ActPlan> PlanPin(const ActContext& context, v1::Act& act) {
@@ -70,14 +94,20 @@ absl::StatusOr<ActPlan> PlanPin(const ActContext& context, v1::Act& act) {
     pinned.mutable_measurement()->set_config(pin.config());
     pinned.mutable_origin()->set_writer(act.writer());
     pinned.mutable_origin()->set_unix_seconds(act.unix_seconds());
+    pinned.mutable_origin()->set_last_act(context.act);
     RETURN_IF_ERROR(Canonicalize(*pinned.mutable_measurement()));
     if (pin.key().producer() == "inductor")
       RETURN_IF_ERROR(CheckInductorConfig(pin.config()));
   }
+  ASSIGN_OR_RETURN(
+      const Revocations revocations,
+      Revocations::Read(context.engine, context.caller.name_space));
   ActPlan plan = {.keys = {selector.key().encoded()}};
-  plan.edit = [=](uint64_t id, const KeyParts& /*key*/,
-                  KeyRecord& stored) -> absl::StatusOr<int> {
-    RETURN_IF_ERROR(PinConfig(id, pinned, FindOrAddEntry(stored, environment)));
+  plan.edit = [=, id = context.act](const KeyParts& key,
+                                    KeyRecord& stored) -> absl::StatusOr<int> {
+    EntryRecord& entry = FindOrAddEntry(stored, environment);
+    Resolve(revocations, key, entry);
+    RETURN_IF_ERROR(AddPin(id, pinned, entry));
     return 1;
   };
   return plan;

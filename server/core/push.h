@@ -5,6 +5,7 @@
 #include "server/core/aliases.h"
 #include "server/core/caller.h"
 #include "server/core/message_source.h"
+#include "server/core/sequencer.h"
 #include "storage/engine/engine.h"
 #include "storage/entry_table.h"
 #include "tunebank/v1/service.pb.h"
@@ -14,8 +15,8 @@ namespace tunebank {
 // Receives a bundle and commits it, with all its new winners, in one
 // transaction. Thread-safe. service.proto documents the requests and errors.
 absl::StatusOr<v1::PushBundleResponse> PushBundle(
-    Engine& engine, EntryTable& entries, Aliases& aliases, const Caller& caller,
-    MessageSource<v1::PushBundleRequest> next);
+    Engine& engine, Sequencer& sequencer, EntryTable& entries, Aliases& aliases,
+    const Caller& caller, MessageSource<v1::PushBundleRequest> next);
 
 }  // namespace tunebank
 

@@ -13,7 +13,8 @@
 #include "proto/measurement.h"
 #include "proto/packed_lookup.h"
 #include "proto/selector.h"
-#include "server/core/winner.h"
+#include "server/core/offers.h"
+#include "storage/winner.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
 #include "util/text.h"
@@ -88,6 +89,11 @@ absl::Status AddCandidates(const Reader& reader, const Caller& caller,
 }
 
 }  // namespace
+
+absl::Status CheckLookupSize(size_t keys, size_t bytes) {
+  if (keys > limits::kKeysPerLookup) return TooManyKeys();
+  return bytes > limits::kMessageBytes ? AnswersTooLarge() : absl::OkStatus();
+}
 
 absl::StatusOr<v1::Answer> ReadAnswer(const Reader& reader,
                                       const Caller& caller,
@@ -189,23 +195,23 @@ absl::StatusOr<v1::PutResponse> Results::PutNamed(const Caller& caller,
                                                   v1::Measurement measurement,
                                                   const v1::Origin& origin) {
   RETURN_IF_ERROR(Canonicalize(measurement));
-  const std::string no_file;
-  const ResultRow row = {selector.key().encoded(), &selector.environment(),
-                         &measurement, &no_file};
-
   v1::PutResponse response;
-  const auto submit = [&](size_t /*index*/, KeyRecord& record) {
-    EntryRecord& entry = FindOrAddEntry(record, selector.environment());
+  const auto submit = [&](size_t /*index*/, KeyRecord& record,
+                          const Resolver& resolve) {
+    const EntryRecord& entry = FindOrAddEntry(record, selector.environment());
+    const std::optional<std::string> old_config = ServedConfig(entry);
+    const bool changed = OfferDirectly(selector.environment(), measurement,
+                                       origin, resolve, record);
     response.Clear();
-    const bool changed =
-        Submit({&row, 1}, origin, record.version(), entry,
-               [&](v1::Verdict verdict) { response.set_verdict(verdict); });
+    response.set_verdict(
+        VerdictOn(measurement, /*is_best=*/true, old_config, entry));
     if (const v1::Submission* winner = WinnerOf(entry)) {
       *response.mutable_winner() = *winner;
     }
     return changed;
   };
-  const EntryTable::Update update(entries_, caller.name_space, {row.key});
+  const EntryTable::Update update(entries_, caller.name_space,
+                                  {selector.key().encoded()});
   RETURN_IF_ERROR(engine_.Transact(update.guarded(),
                                    [&](const Reader& reader, Batch& batch) {
                                      return update.Apply(reader, submit, batch);

@@ -19,6 +19,9 @@ absl::StatusOr<v1::Answer> ReadAnswer(const Reader& reader,
                                       const Selector& selector,
                                       Fallback fallback);
 
+// InvalidArgument if that many keys, or answers of that size, pass a limit.
+absl::Status CheckLookupSize(size_t keys, size_t bytes);
+
 // Looks up and stores single results. Thread-safe. service.proto documents the
 // requests and their errors.
 class Results {

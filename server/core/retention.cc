@@ -6,7 +6,6 @@
 
 #include "server/core/bundle_reader.h"
 #include "storage/act_table.h"
-#include "storage/bundle_table.h"
 #include "storage/counters.h"
 #include "storage/trace_table.h"
 #include "storage/upload.h"
@@ -75,13 +74,8 @@ absl::Status Retention::Prune(absl::Time now) {
       RETURN_IF_ERROR(ExpireTraces(name_space, stats.trace_bytes(), UINT64_MAX,
                                    DaysBefore(now, budgets_.trace_days)));
     if (budgets_.bundle_versions == 0 && budgets_.bundle_days == 0) continue;
-    std::vector<std::string> names;
-    RETURN_IF_ERROR(BundleTable::ScanLatest(
-        engine_, name_space, "",
-        [&](absl::string_view /*position*/, v1::BundleInfo& latest) {
-          names.push_back(latest.name());
-          return true;
-        }));
+    ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                     BundleNames(engine_, {name_space, v1::ROLE_ADMIN}));
     for (const std::string& name : names)
       RETURN_IF_ERROR(PruneBundle(name_space, name, now));
   }
@@ -138,13 +132,15 @@ absl::Status Retention::PruneBundle(const std::string& name_space,
                           absl::FromUnixSeconds(version.unix_seconds()) >=
                               DaysBefore(now, budgets_.bundle_days));
     newer += IsStanding(version) ? 1 : 0;
-    if (is_kept || version.deleted_by() != 0) continue;
+    if (is_kept || version.deleted_by() != 0 || !version.tags().empty())
+      continue;
     v1::PerformActRequest request;
     v1::Act& act = *request.mutable_act();
     act.set_writer("tunebankd");
     act.set_reason("the retention policy");
     act.mutable_deletion()->mutable_bundle()->set_name(name);
     act.mutable_deletion()->mutable_bundle()->set_version(version.version());
+    act.mutable_deletion()->set_spare_versions_in_use(true);
     const absl::Status status = acts_.Perform(server, request).status();
     if (!absl::IsNotFound(status)) RETURN_IF_ERROR(status);
     ++pruned_versions_;

@@ -18,6 +18,14 @@ BundleStager::BundleStager(Upload& upload, const v1::Origin& origin,
   staged_.manifest.set_upload(upload.id());
 }
 
+void BundleStager::CountIn(const StagedBundle& other) {
+  staged_.paths.insert(other.paths.begin(), other.paths.end());
+  staged_.member_digests.insert(other.member_digests.begin(),
+                                other.member_digests.end());
+  staged_.size_bytes += other.size_bytes;
+  staged_.result_bytes += other.result_bytes;
+}
+
 absl::Status BundleStager::Add(v1::BundlePart part) {
   if (part.has_file() || part.has_trace()) return Open(std::move(part));
   if (member_.has_value() && part.has_data()) return AddData(part.data());
@@ -30,12 +38,12 @@ absl::Status BundleStager::Add(v1::BundlePart part) {
 
 absl::StatusOr<StagedBundle> BundleStager::Finish() && {
   RETURN_IF_ERROR(CloseMember());
-  if (member_digests_.empty())
+  if (staged_.member_digests.empty())
     return BadInput("the bundle has no file or trace");
   RETURN_IF_ERROR(CheckNoFileIsAFolder());
   RETURN_IF_ERROR(upload_.Flush());
   Digest digest;
-  for (const std::string& member : member_digests_) digest.Add(member);
+  for (const std::string& member : staged_.member_digests) digest.Add(member);
   staged_.digest = digest.Hex();
   staged_.results.Sort();
   return std::move(staged_);
@@ -43,7 +51,7 @@ absl::StatusOr<StagedBundle> BundleStager::Finish() && {
 
 absl::Status BundleStager::Open(v1::BundlePart opening) {
   RETURN_IF_ERROR(CloseMember());
-  if (member_digests_.size() >= limits::kBundleMembers) {
+  if (staged_.member_digests.size() >= limits::kBundleMembers) {
     return BadInput("a bundle may hold ", limits::kBundleMembers,
                     " files and traces at most");
   }
@@ -52,7 +60,7 @@ absl::Status BundleStager::Open(v1::BundlePart opening) {
     const std::string& path = opening.file().path();
     RETURN_IF_ERROR(CheckRelativePath(path));
     RETURN_IF_ERROR(At(path, CheckName("format", opening.file().format())));
-    if (!paths_.insert(path).second) {
+    if (!staged_.paths.insert(path).second) {
       return BadInput(path, " is in the bundle twice");
     }
     member_.emplace(Member{std::move(opening), TextWriter(upload_)});
@@ -79,17 +87,17 @@ absl::Status BundleStager::AddData(absl::string_view data) {
 
 absl::Status BundleStager::AddResults(v1::ResultGroups results) {
   const std::string bytes = results.SerializeAsString();
-  result_bytes_ += bytes.size();
+  staged_.result_bytes += bytes.size();
   for (const v1::ResultGroup& group : results.groups()) {
     // Each row will be stored with these.
-    result_bytes_ +=
+    staged_.result_bytes +=
         (group.kernel().size() + group.environment().ByteSizeLong()) *
         group.rows_size();
     const absl::string_view kernel = absl::StripAsciiWhitespace(group.kernel());
     if (kernels_.size() < limits::kLinkedKernels && !kernel.empty())
       kernels_.emplace(kernel);
   }
-  if (result_bytes_ > limits::kBundleResultBytes) {
+  if (staged_.result_bytes > limits::kBundleResultBytes) {
     return BadInput("the bundle's results are past the limit of ",
                     FormatBytes(limits::kBundleResultBytes));
   }
@@ -108,12 +116,12 @@ absl::Status BundleStager::CloseMember() {
       member.results_digest.Hex() + member.opening.SerializeAsString();
   if (member.trace != nullptr) {
     ASSIGN_OR_RETURN(WrittenTrace trace, std::move(*member.trace).Finish());
-    member_digests_.insert(trace.digest + other_digests);
+    staged_.member_digests.insert(trace.digest + other_digests);
     staged_.manifest.add_trace_ids(trace.record.info().id());
     staged_.traces.push_back(std::move(trace));
     return absl::OkStatus();
   }
-  member_digests_.insert(member.data_digest.Hex() + other_digests);
+  staged_.member_digests.insert(member.data_digest.Hex() + other_digests);
   ASSIGN_OR_RETURN(ChunkedText text, std::move(*member.text).Finish());
   Manifest::File& file = *staged_.manifest.add_files();
   *file.mutable_header() = member.opening.file();
@@ -125,9 +133,10 @@ absl::Status BundleStager::CloseMember() {
 
 // Such a bundle could never be pulled.
 absl::Status BundleStager::CheckNoFileIsAFolder() const {
-  for (const std::string& path : paths_) {
-    const auto inside = paths_.lower_bound(path + "/");
-    if (inside != paths_.end() && absl::StartsWith(*inside, path + "/")) {
+  for (const std::string& path : staged_.paths) {
+    const auto inside = staged_.paths.lower_bound(path + "/");
+    if (inside != staged_.paths.end() &&
+        absl::StartsWith(*inside, path + "/")) {
       return BadInput(path, " is both a file and a folder");
     }
   }

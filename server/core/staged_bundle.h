@@ -22,7 +22,10 @@ struct StagedBundle {
   Manifest manifest;
   std::vector<WrittenTrace> traces;  // With no owner yet.
   ResultSet results;                 // Sorted.
+  std::set<std::string> paths;
+  std::multiset<std::string> member_digests;
   uint64_t size_bytes = 0;
+  uint64_t result_bytes = 0;
   std::string digest;
 };
 
@@ -32,6 +35,10 @@ class BundleStager {
  public:
   // Both must outlive the stager.
   BundleStager(Upload& upload, const v1::Origin& origin, Secrets secrets);
+
+  // Has the limits, the size and the digest cover `other` too, which is in the
+  // same upload.
+  void CountIn(const StagedBundle& other);
 
   absl::Status Add(v1::BundlePart part);
 
@@ -60,9 +67,6 @@ class BundleStager {
   std::set<std::string> kernels_;  // Of the results so far.
   StagedBundle staged_;
   std::optional<Member> member_;
-  std::multiset<std::string> member_digests_;
-  std::set<std::string> paths_;
-  uint64_t result_bytes_ = 0;
 };
 
 }  // namespace tunebank

@@ -7,7 +7,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "proto/limits.h"
-#include "server/core/winner.h"
 #include "storage/records.h"
 #include "util/errors.h"
 #include "util/status_macros.h"
@@ -240,8 +239,9 @@ absl::StatusOr<bool> StockCache::Delete(const Caller& caller,
                            : blobs_.Set(caller.name_space, key, std::nullopt);
 }
 
-absl::Status StockCache::DropCopiesOfResults(const Caller& caller) {
-  return blobs_.DeleteByPrefix(caller.name_space, kBundledAutotunePrefix);
+absl::StatusOr<std::unique_ptr<Step>> StockCache::PrepareToDropCopies(
+    const Caller& caller) {
+  return blobs_.PrepareDeletion(caller.name_space, kBundledAutotunePrefix);
 }
 
 }  // namespace tunebank

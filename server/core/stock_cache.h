@@ -63,9 +63,10 @@ class StockCache {
   // Returns whether there was a value.
   absl::StatusOr<bool> Delete(const Caller& caller, absl::string_view key);
 
-  // Deletes Inductor's bundles of autotune results, which hold copies of
-  // configs. Jobs make them again.
-  absl::Status DropCopiesOfResults(const Caller& caller);
+  // The deletion of Inductor's bundles of autotune results, which hold copies
+  // of configs. Jobs make them again.
+  absl::StatusOr<std::unique_ptr<Step>> PrepareToDropCopies(
+      const Caller& caller);
 
  private:
   absl::Status GetUncached(

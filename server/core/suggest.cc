@@ -15,8 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/measurement.h"
 #include "server/core/neighbours.h"
-#include "server/core/revocation.h"
-#include "server/core/winner.h"
+#include "storage/winner.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
@@ -68,9 +67,9 @@ class KnownFailures {
           !near.fit.same_hardware)
         continue;
       auto& failed = near.key == wanted.key().encoded() ? here_ : nearby_;
-      failed.insert(near.record.barred().begin(), near.record.barred().end());
-      for (const EntryRecord::Ban& ban : near.record.bans())
-        failed.insert(ban.hash());
+      failed.insert(near.record.failed().begin(), near.record.failed().end());
+      for (const auto& revoked : near.record.revoked_configs())
+        failed.insert(revoked.config_hash());
       if (const v1::Submission* winner = WinnerOf(near.record))
         winning_.insert(ConfigHash(winner->measurement().config()));
     }

@@ -5,11 +5,15 @@
 
 #include "proto/arch.h"
 #include "proto/key.h"
+#include "server/core/bundle_reader.h"
 #include "util/status_macros.h"
 
 namespace tunebank {
 
-absl::StatusOr<TraceFilter> TraceFilter::Create(v1::TraceFilter filter) {
+absl::StatusOr<TraceFilter> TraceFilter::Create(const Reader& reader,
+                                                const Caller& caller,
+                                                v1::TraceFilter filter) {
+  RETURN_IF_ERROR(ResolveTag(reader, caller, *filter.mutable_bundle()));
   if (!filter.producer().empty()) {
     ASSIGN_OR_RETURN(*filter.mutable_producer(),
                      CanonicalProducer(filter.producer()));

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "server/core/caller.h"
+#include "storage/engine/engine.h"
 #include "tunebank/v1/trace.pb.h"
 
 namespace tunebank {
@@ -11,8 +13,10 @@ namespace tunebank {
 // A v1::TraceFilter, checked and ready to apply. Immutable.
 class TraceFilter {
  public:
-  // InvalidArgument if a field is malformed.
-  static absl::StatusOr<TraceFilter> Create(v1::TraceFilter filter);
+  // InvalidArgument if a field is malformed; NotFound for an unknown tag.
+  static absl::StatusOr<TraceFilter> Create(const Reader& reader,
+                                            const Caller& caller,
+                                            v1::TraceFilter filter);
 
   bool Matches(const v1::TraceInfo& trace) const;
 

@@ -22,6 +22,7 @@ namespace {
 constexpr size_t kLinksRead = 200;
 constexpr int kLinksPerEntry = 20;
 constexpr size_t kLinesPerLink = 10;
+constexpr size_t kTasksAtOnce = 1000;
 
 // A producer, a kernel and an arch.
 using KernelId = std::tuple<std::string, std::string, std::string>;
@@ -85,19 +86,75 @@ std::string FileHashOf(absl::string_view file) {
       {reinterpret_cast<const char*>(hash.data()), hash.size()});
 }
 
-absl::StatusOr<Selector> SelectorOf(const GeneratedKernel& kernel,
+absl::StatusOr<Selector> SelectorOf(const NamingTask::Kernel& kernel,
                                     const v1::Alias& alias) {
-  std::string name = kernel.name;
+  std::string name = kernel.name();
   RE2::Replace(&name, R"(_\d+$)", "");  // Its place in its graph.
   return Selector::Create(
       {.producer = "inductor",
        .kernel = name,
-       .signature =
-           absl::StrCat(kernel.size_hints, kernel.size_hints.empty() ? "" : ",",
-                        "file=", alias.file_hash().substr(0, 24),
-                        ",tuning=", alias.tuning_hash().substr(0, 24)),
-       .arch = kernel.target,
-       .compute_units = kernel.compute_units});
+       .signature = absl::StrCat(kernel.size_hints(),
+                                 kernel.size_hints().empty() ? "" : ",",
+                                 "file=", alias.file_hash().substr(0, 24),
+                                 ",tuning=", alias.tuning_hash().substr(0, 24)),
+       .arch = kernel.target(),
+       .compute_units = kernel.compute_units()});
+}
+
+std::string TaskKey(absl::string_view name_space, absl::string_view trace_id) {
+  return absl::StrCat(TablePrefix(Table::kNamingTasks, name_space), trace_id);
+}
+
+absl::Status RunNamingTask(Engine& engine, Aliases& aliases,
+                           const Caller& caller, const std::string& trace_id,
+                           const NamingTask& task) {
+  std::map<KernelId, KernelLink> links;
+  for (const NamingTask::Kernel& kernel : task.kernels()) {
+    const absl::StatusOr<std::vector<Selector>> named = aliases.NameByTrace(
+        caller, FileHashOf(kernel.file()),
+        [&](const v1::Alias& alias) { return SelectorOf(kernel, alias); });
+    // The log may give an arch or a name that is none.
+    if (absl::IsInvalidArgument(named.status())) continue;
+    RETURN_IF_ERROR(named.status());
+    for (const Selector& selector : *named) {
+      KernelLink& link = links[KernelOf(selector.key().parts())];
+      KernelLink::Mention& mention = *link.add_mentions();
+      mention.set_line(kernel.line());
+      mention.set_entry(
+          EntryHash(selector.key().encoded(), selector.environment().id()));
+      link.add_entries(mention.entry());
+    }
+  }
+  // An act may be deleting the trace, and another thread running this task.
+  const ActTable acts(caller.name_space);
+  const std::string key = TaskKey(caller.name_space, trace_id);
+  return engine.Transact({acts.guarded()}, [&](const Reader& reader,
+                                               Batch& batch) {
+    ASSIGN_OR_RETURN(const auto pending, reader.Get(Space::kRecords, key));
+    if (!pending.has_value()) return absl::OkStatus();
+    batch.Delete(Space::kRecords, key);
+    const absl::StatusOr<TraceRecord> trace =
+        TraceTable(caller.name_space).Get(reader, trace_id);
+    if (absl::IsNotFound(trace.status())) return absl::OkStatus();
+    RETURN_IF_ERROR(trace.status());
+    // The trace's bundle may have linked it to the same kernel.
+    std::map<KernelId, KernelLink> all = links;
+    for (auto& [id, link] : all) {
+      KernelLink& merged = link;
+      RETURN_IF_ERROR(
+          LinkTable(caller.name_space)
+              .ScanLinks(
+                  reader,
+                  {std::get<0>(id), std::get<1>(id), "", std::get<2>(id)},
+                  [&](absl::string_view position, const KernelLink& earlier) {
+                    if (position == PositionOf(*trace))
+                      merged.MergeFrom(earlier);
+                    return position < PositionOf(*trace);
+                  }));
+    }
+    AddLinks(caller.name_space, *trace, all, batch);
+    return absl::OkStatus();
+  });
 }
 
 // Those that give the entry's own sizes, if there are any; else those that give
@@ -176,53 +233,41 @@ void LinkBundleTraces(absl::string_view name_space, ResultRows sorted_rows,
   }
 }
 
-absl::Status NameStockResults(Engine& engine, Aliases& aliases,
-                              const Caller& caller, const WrittenTrace& trace) {
-  std::map<KernelId, KernelLink> links;
+void AddNamingTask(absl::string_view name_space, const WrittenTrace& trace,
+                   Batch& batch) {
+  NamingTask task;
   for (const auto& [file, generated] : trace.account.generated) {
-    const GeneratedKernel& kernel = generated;
-    const absl::StatusOr<std::vector<Selector>> named = aliases.NameByTrace(
-        caller, FileHashOf(file),
-        [&](const v1::Alias& alias) { return SelectorOf(kernel, alias); });
-    // The log may give an arch or a name that is none.
-    if (absl::IsInvalidArgument(named.status())) continue;
-    RETURN_IF_ERROR(named.status());
-    for (const Selector& selector : *named) {
-      KernelLink& link = links[KernelOf(selector.key().parts())];
-      KernelLink::Mention& mention = *link.add_mentions();
-      mention.set_line(kernel.line);
-      mention.set_entry(
-          EntryHash(selector.key().encoded(), selector.environment().id()));
-      link.add_entries(mention.entry());
-    }
+    NamingTask::Kernel& kernel = *task.add_kernels();
+    kernel.set_file(file);
+    kernel.set_line(generated.line);
+    kernel.set_name(generated.name);
+    kernel.set_size_hints(generated.size_hints);
+    kernel.set_target(generated.target);
+    kernel.set_compute_units(generated.compute_units);
   }
-  if (links.empty()) return absl::OkStatus();
-  // An act may be deleting the trace.
-  const ActTable acts(caller.name_space);
-  return engine.Transact({acts.guarded()}, [&](const Reader& reader,
-                                               Batch& batch) {
-    const absl::Status standing = TraceTable(caller.name_space)
-                                      .Get(reader, trace.record.info().id())
-                                      .status();
-    if (absl::IsNotFound(standing)) return absl::OkStatus();
-    RETURN_IF_ERROR(standing);
-    // The trace's bundle may have linked it to the same kernel.
-    for (auto& [id, link] : links) {
-      KernelLink& merged = link;
-      RETURN_IF_ERROR(
-          LinkTable(caller.name_space)
-              .ScanLinks(
-                  reader,
-                  {std::get<0>(id), std::get<1>(id), "", std::get<2>(id)},
-                  [&](absl::string_view position, const KernelLink& earlier) {
-                    if (position == PositionOf(trace.record))
-                      merged.MergeFrom(earlier);
-                    return position < PositionOf(trace.record);
-                  }));
-    }
-    AddLinks(caller.name_space, trace.record, links, batch);
-    return absl::OkStatus();
-  });
+  if (!task.kernels().empty())
+    batch.Put(Space::kRecords, TaskKey(name_space, trace.record.info().id()),
+              task.SerializeAsString());
+}
+
+absl::Status NameStockResults(Engine& engine, Aliases& aliases,
+                              absl::string_view name_space) {
+  const std::string table(1, static_cast<char>(Table::kNamingTasks));
+  const std::string prefix =
+      name_space.empty() ? table : TaskKey(name_space, "");
+  std::map<std::string, NamingTask> tasks;
+  RETURN_IF_ERROR(ScanRecords<NamingTask>(
+      engine, prefix, "", [&](absl::string_view position, NamingTask& task) {
+        tasks[absl::StrCat(prefix, position)] = std::move(task);
+        return tasks.size() < kTasksAtOnce;
+      }));
+  for (const auto& [key, task] : tasks) {
+    const size_t end = key.find(kSeparator.front());
+    const Caller server = {key.substr(1, end - 1), v1::ROLE_ADMIN};
+    RETURN_IF_ERROR(
+        RunNamingTask(engine, aliases, server, key.substr(end + 1), task));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<LinkedTraces> LinkedTraces::Read(const Reader& reader,

@@ -26,10 +26,16 @@ void LinkOwnTrace(absl::string_view name_space, const Selector& owner,
 void LinkBundleTraces(absl::string_view name_space, ResultRows sorted_rows,
                       std::vector<WrittenTrace>& traces, Batch& batch);
 
+// Has a trace's commit record the work of NameStockResults, so that no crash
+// loses it.
+void AddNamingTask(absl::string_view name_space, const WrittenTrace& trace,
+                   Batch& batch);
+
 // Gives a kernel and an arch to each unnamed result whose code is in a trace
-// that has been committed.
+// with such a task, in one namespace or, for "", in all. After an error, the
+// next call goes on.
 absl::Status NameStockResults(Engine& engine, Aliases& aliases,
-                              const Caller& caller, const WrittenTrace& trace);
+                              absl::string_view name_space);
 
 // The newest traces that name one key's kernel.
 class LinkedTraces {

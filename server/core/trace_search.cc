@@ -150,7 +150,7 @@ absl::Status SearchTraces(const Engine& engine, const Caller& caller,
                           ReplySink<v1::TraceLines> send) {
   ASSIGN_OR_RETURN(const SearchPattern pattern, SearchPattern::Create(request));
   ASSIGN_OR_RETURN(const TraceFilter filter,
-                   TraceFilter::Create(request.filter()));
+                   TraceFilter::Create(engine, caller, request.filter()));
   const std::unique_ptr<Reader> snapshot = engine.NewSnapshot();
   const TraceTable table(caller.name_space);
   TraceSearch search(*snapshot, pattern, request, send);

@@ -9,7 +9,6 @@
 #include "proto/selector.h"
 #include "server/core/trace_links.h"
 #include "server/core/trace_writer.h"
-#include "server/core/winner.h"
 #include "storage/trace_table.h"
 #include "util/status_macros.h"
 #include "util/text.h"
@@ -73,25 +72,26 @@ class TraceCommitter {
     const EntryTable::Update update(entries_, caller_.name_space, keys);
     std::vector<absl::string_view> guarded = update.guarded();
     guarded.push_back(upload_.guarded());
-    RETURN_IF_ERROR(
-        engine_.Transact(guarded, [&](const Reader& reader, Batch& batch) {
-          RETURN_IF_ERROR(upload_.Claim(reader, batch));
-          // If this server was taken for dead, another may have removed the
-          // trace.
-          if (stored_bytes_.has_value())
-            RETURN_IF_ERROR(TraceTable(caller_.name_space)
-                                .GetWithText(reader, info.id())
-                                .status());
-          Write(trace, batch);
-          return update.Apply(
-              reader,
-              [&](size_t /*index*/, KeyRecord& record) {
-                const int before = record.entries_size();
-                FindOrAddEntry(record, owner_->environment());
-                return record.entries_size() != before;
-              },
-              batch);
-        }));
+    RETURN_IF_ERROR(engine_.Transact(guarded, [&](const Reader& reader,
+                                                  Batch& batch) {
+      RETURN_IF_ERROR(upload_.Claim(reader, batch));
+      // If this server was taken for dead, another may have removed the
+      // trace.
+      if (stored_bytes_.has_value())
+        RETURN_IF_ERROR(TraceTable(caller_.name_space)
+                            .GetWithText(reader, info.id())
+                            .status());
+      Write(trace, batch);
+      return update.Apply(
+          reader,
+          [&](size_t /*index*/, KeyRecord& record, const Resolver&) {
+            EntryRecord& entry = FindOrAddEntry(record, owner_->environment());
+            const bool is_first = !entry.owns_traces();
+            entry.set_owns_traces(true);
+            return is_first;
+          },
+          batch);
+    }));
     upload_.NoteClaimed();
     stored_bytes_ = info.size_bytes();
     return absl::OkStatus();
@@ -109,6 +109,8 @@ class TraceCommitter {
       DeleteChunk(upload_.id(), chunk, batch);
     if (owner_.has_value())
       LinkOwnTrace(caller_.name_space, *owner_, trace, batch);
+    if (trace.record.info().state() != v1::TRACE_LIVE)
+      AddNamingTask(caller_.name_space, trace, batch);
   }
 
   Engine& engine_;
@@ -156,7 +158,9 @@ absl::StatusOr<v1::TraceInfo> TraceUploads::Add(
   ASSIGN_OR_RETURN(WrittenTrace trace, std::move(writer).Finish());
   RETURN_IF_ERROR(committer.Commit(
       request.commit() ? v1::TRACE_COMPLETE : v1::TRACE_CUT, trace));
-  RETURN_IF_ERROR(NameStockResults(engine_, aliases_, caller, trace));
+  // The trace is stored. If this fails, the server's janitor does it.
+  if (!trace.account.generated.empty())
+    NameStockResults(engine_, aliases_, caller.name_space).IgnoreError();
   return trace.record.info();
 }
 

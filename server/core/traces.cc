@@ -52,7 +52,7 @@ absl::Status Traces::Read(const Caller& caller,
 absl::StatusOr<v1::ListTracesResponse> Traces::List(
     const Caller& caller, const v1::ListTracesRequest& request) const {
   ASSIGN_OR_RETURN(const TraceFilter filter,
-                   TraceFilter::Create(request.filter()));
+                   TraceFilter::Create(engine_, caller, request.filter()));
   auto owner = TraceTable::Owner::Anyone();
   if (request.has_key()) {
     ASSIGN_OR_RETURN(const Key key, Key::Create(KeyParts::Of(request.key())));

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "proto/arch.h"
+#include "proto/entry_filter.h"
 #include "proto/limits.h"
-#include "server/core/entry_filter.h"
 #include "util/status_macros.h"
 
 namespace tunebank {

@@ -56,11 +56,16 @@ v1::DoorAddress ToProto(const Address& address) {
 }
 
 void AddResultMethods(Bank& bank, MethodTable& table) {
-  const auto look_up = [&bank](const Caller& caller, const auto& request) {
-    return bank.results.Lookup(caller, request);
-  };
-  table.Unary<v1::LookupRequest>("Lookup", look_up);
-  table.Unary<v1::PackedLookupRequest>("LookupPacked", look_up);
+  table.Unary<v1::LookupRequest>(
+      "Lookup",
+      [&bank](const Caller& caller, const v1::LookupRequest& request) {
+        return request.has_bundle() ? bank.bundles.Lookup(caller, request)
+                                    : bank.results.Lookup(caller, request);
+      });
+  table.Unary<v1::PackedLookupRequest>(
+      "LookupPacked", [&bank](const Caller& caller, const auto& request) {
+        return bank.results.Lookup(caller, request);
+      });
   table.Unary<v1::PutRequest>("Put", bind_front(&Results::Put, &bank.results));
   table.Unary<v1::LeaseRequest>("Lease",
                                 AtPresent(&Leases::Handle, &bank.leases));
@@ -86,8 +91,9 @@ void AddResultMethods(Bank& bank, MethodTable& table) {
 
 void AddBundleMethods(Bank& bank, MethodTable& table) {
   table.Upload<v1::PushBundleRequest, v1::PushBundleResponse>(
-      "PushBundle", bind_front(PushBundle, ref(*bank.engine), ref(bank.entries),
-                               ref(bank.aliases)));
+      "PushBundle",
+      bind_front(PushBundle, ref(*bank.engine), ref(bank.sequencer),
+                 ref(bank.entries), ref(bank.aliases)));
   table.Download<v1::BundleRef, v1::PullBundleResponse>(
       "PullBundle", bind_front(&Bundles::Pull, &bank.bundles));
   table.Stream<v1::BundleRef, v1::FetchBundleResponse>(

@@ -76,7 +76,8 @@ absl::StatusOr<std::string> ReadAct(const PageRequest& request, v1::Act& act) {
     return ReadConfigAct(request, act);
   if (action != "revoke" && action != "rollback")
     return BadInput(Quoted(action), " is not an action");
-  ASSIGN_OR_RETURN(const v1::BundleRef ref, ParseBundleRef(request["bundle"]));
+  ASSIGN_OR_RETURN(v1::BundleRef ref, ParseBundleRef(request["bundle"]));
+  RETURN_IF_ERROR(ResolveTag(*request.bank.engine, request.caller, ref));
   if (action == "revoke") {
     *act.mutable_revocation()->mutable_bundle() = ref;
   } else {

@@ -34,8 +34,8 @@ Json ActView(const v1::Act& act) {
           {"reason", act.reason()},
           {"winners", ShownNumber(act.winners_changed())},
           {"undone", act.undone_by() != 0},
-          {"undoable",
-           act.undone_by() == 0 && !act.has_deletion() && !act.has_undo()}};
+          {"undoable", act.undone_by() == 0 && !act.has_deletion() &&
+                           !act.has_undo() && !act.has_tagging()}};
 }
 
 }  // namespace

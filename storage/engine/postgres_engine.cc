@@ -326,7 +326,14 @@ class PostgresEngine : public SqlReader<Engine> {
       if (!rows.ok()) return made.ok() ? rows.status() : made;
     }
     const int64_t found = FromSqlBigint(rows->At(0, 0).value_or(""));
-    if (found <= format_version) return absl::OkStatus();
+    if (found == format_version) return absl::OkStatus();
+    // Before any record is migrated, so that no earlier release opens them.
+    if (found < format_version)
+      return pool_
+          .Lend(PostgresPool::kTransaction,
+                {{absl::StrCat("INSERT INTO tunebank_format VALUES (",
+                               format_version, ") ON CONFLICT DO NOTHING")}})
+          .status();
     return absl::FailedPreconditionError(
         absl::StrCat("the database has format version ", found,
                      ", which is newer than this tunebankd's ", format_version,

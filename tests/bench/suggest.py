@@ -4,6 +4,7 @@ import argparse
 import json
 import random
 import tempfile
+import uuid
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -69,7 +70,7 @@ def count_found(server, entries, held_out, scored, fields):
         {k: v for k, v in entry.items() if k != "winner"} | {"config": entry["winner"]["config"]}
         for entry in entries
     ]
-    assert server.push_rows("held-out", put_back)["added"] == len(entries)
+    assert server.push_rows(f"held-out-{uuid.uuid4().hex}", put_back)["added"] == len(entries)
     return found
 
 

@@ -91,6 +91,7 @@ def read_aiter(path):
     rows = []
     for written in csv.DictReader(path.read_text().splitlines()):
         cells = {name: value.strip() for name, value in written.items() if value}
+        cells = {name: re.sub(r"^(-?\d+)\.0$", r"\1", value) for name, value in cells.items()}
         units = int(cells.pop("cu_num", 0))
         arch = cells.pop("gfx", {80: "gfx942", 304: "gfx942", 256: "gfx950"}.get(units))
         time = time_of(cells.pop("us", ""))

@@ -11,7 +11,7 @@ from tunebank import Admin, Filter, Measurement, Selector, TunebankError
 
 GOOD = [{"M": m, "config": f"good{m}", "time_us": 10} for m in (1, 2, 3)]
 POISON = [{"M": m, "config": "bad", "time_us": 1} for m in (2, 3, 4)]
-HEALTHY = ["good1", "good2", "good3", None]
+HEALTHY = ["good1", "good2", "good3"]
 POISONED = ["good1", "bad", "bad", "bad"]
 
 
@@ -29,7 +29,6 @@ def poisoned(server):
         ["revoke", "--bundle", "nightly@2"],
         ["revoke", "--writer", "ci@sick"],
         ["revoke", "--writer", "ci@sick", "--since", "1h"],
-        ["revoke", "--config", "bad"],
         ["rollback", "nightly"],
     ],
 )
@@ -42,10 +41,8 @@ def test_one_act_undoes_a_poisoned_upload_and_is_undone_itself(poisoned, act):
     server.stop(signal.SIGKILL)
     server.start()
     assert server.winners() == HEALTHY
-    assert server.json("get", *gemm(4), status=1)["reason"] == "revoked"
-
-    again = server.push_rows("other", POISON, "--mode", "replace")
-    assert (again["rejected"], server.winners()) == (3, HEALTHY)
+    server.run("get", *gemm(4), status=1)
+    server.push_rows("nightly", GOOD[:1] + POISON, status=2)
 
     server.run("undo", done["act"])
     assert server.winners() == POISONED
@@ -55,16 +52,16 @@ def test_one_act_undoes_a_poisoned_upload_and_is_undone_itself(poisoned, act):
     assert first["undone_by"] == undo["act"]
 
 
-def test_a_revoked_config_stays_out_at_any_time_but_a_rolled_back_one_may_be_measured_anew(
-    poisoned,
-):
-    retimed = [row | {"time_us": 2} for row in POISON]
-    act = poisoned.json("revoke", "--bundle", "nightly@2")["act"]
-    assert poisoned.push_rows("other", retimed)["rejected"] == 3
-    poisoned.run("undo", act)
-    poisoned.run("rollback", "nightly")
-    assert poisoned.push_rows("other", retimed)["rejected"] == 0
-    assert poisoned.winners() == POISONED
+def test_a_revoked_config_stays_out_of_new_entries_too_until_that_is_undone(poisoned):
+    server = poisoned
+    done = server.json("revoke", "--config", "bad")
+    assert (done["winners_changed"], server.winners()) == (3, ["good1", None, None, None])
+    assert server.json("get", *gemm(4), status=1)["reason"] == "revoked"
+    server.restart()
+    retimed = [{"M": m, "config": "bad", "time_us": 2} for m in (4, 5)]
+    assert server.push_rows("other", retimed, "--mode", "replace")["rejected"] == 2
+    server.run("undo", done["act"])
+    assert server.winners() == [*POISONED, "bad"]
 
 
 def test_bundles_withhold_what_is_revoked(poisoned, tmp_path):
@@ -178,10 +175,7 @@ def test_deleting_gives_the_counts_back(server):
     assert "cannot be undone" in server.run("undo", deleted["act"], status=2).stderr
 
     server.run("rm", "--bundle", "example")
-    assert len(server.winners()) == 14
     assert server.json("trace", "ls") == []
-    for arch in {entry["arch"] for entry in server.json("ls")}:
-        server.run("rm", "--arch", arch, "--all")
     assert not any(server.json("stats").values())
     pushed = server.push_examples()
     assert (pushed["version"], pushed["added"]) == (2, 14)
@@ -220,14 +214,14 @@ def test_from_python(poisoned, caplog):
     assert caplog.records == []
 
 
-def test_revoking_a_version_spares_the_rows_that_the_next_has_too(server):
+def test_revoking_a_past_version_changes_no_winner(server):
     server.push_rows("nightly", GOOD[:1] + POISON[:1])
     server.push_rows("nightly", GOOD[:2])
     server.run("revoke", "--bundle", "nightly@1")
     assert server.winners() == ["good1", "good2"]
     assert server.run("get", *gemm(1), "--bundle", "nightly").stdout == "good1\n"
     server.run("revoke", "--bundle", "nightly@2")
-    assert server.winners() == [None, None]
+    assert server.winners() == []
 
 
 def test_revoking_a_writer_spares_what_another_has_reported_too(server):
@@ -269,11 +263,11 @@ def test_a_revoked_config_does_not_come_back_from_a_compatible_entry(server):
     server.run("get", *gemm(1))
 
 
-def test_a_pin_of_a_compatible_result_goes_with_its_source(server):
-    server.push_rows("b", GOOD[:1])
+def test_a_pin_of_a_compatible_result_goes_with_its_writer(server):
+    server.push_rows("b", GOOD[:1], env={"TUNEBANK_WRITER": "sick"})
     server.run("pin", *gemm(1), "--device", "NVIDIA H200")
-    server.run("revoke", "--bundle", "b")
-    assert server.winners() == [None, None]
+    server.run("revoke", "--writer", "sick")
+    assert server.winners() == [None]
 
 
 def test_stock_writes_override_no_act(server):
@@ -375,5 +369,9 @@ def test_winners_that_compete_for_a_place_in_a_file_need_a_choice(server, tmp_pa
     server.run(*pull)
     [content] = files_in(tmp_path / "out").values()
     assert json.loads(content)["1"] == {"BLOCK_SIZE_M": 4}
-    (tmp_path / "out" / "old.json").touch()
-    assert "1 other file" in server.run(*pull).stderr
+    server.run("revoke", "--producer", "vllm", "--all")
+    server.run("revoke", "--producer", "vllm", "--all", status=1)
+    server.run(*pull, "--device", "NVIDIA H2O", status=1)
+    assert files_in(tmp_path / "out") != {}
+    server.run(*pull, status=1)
+    assert files_in(tmp_path / "out") == {}

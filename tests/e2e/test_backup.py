@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tarfile
 import threading
+import time
 
 import pytest
 from harness import BIN, EXAMPLES, GEMM, ROOT, Server, daemon_command, files_in, gemm
@@ -145,3 +146,53 @@ def test_what_format_1_stored_is_all_there(tmp_path, source):
             "gfx1250",
         )
         assert server.run("get", *selector, "--bundle", bundle).stdout == "block_q=256\n"
+
+
+@pytest.mark.rocksdb
+def test_a_migration_that_is_killed_runs_again(tmp_path):
+    fixture = FIXTURES / "format-1"
+    for milliseconds in range(10, 130, 8):
+        folder = tmp_path / str(milliseconds)
+        with tarfile.open(fixture / "data.tar.gz") as archive:
+            archive.extractall(folder)
+        with subprocess.Popen(daemon_command(folder / "data"), stderr=subprocess.DEVNULL) as first:
+            time.sleep(milliseconds / 1000)
+            first.kill()
+        with Server(folder) as server:
+            assert is_within(json.loads((fixture / "content.json").read_text()), content_of(server))
+            server.run("check")
+
+
+def test_format_1_keeps_its_overrides_and_serves_current_versions(tmp_path, server):
+    """The backup has, by M:
+
+    1-4  nightly@1, a version 2 that act 1 rolled back, and a version 3 that repeats its M=4
+    5    a config that act 2 revoked
+    6    a pin, act 3
+    7-9  a version and a put of a writer that act 4 revoked, and a later put of theirs
+    10   a row of a deleted bundle
+    11   a slower row that was pushed in replace mode
+    12   only a trace
+    13   a row whose entry was deleted
+    """
+    server.stop()
+    shutil.rmtree(server.data)
+    backup = FIXTURES / "format-1" / "overrides.backup"
+    log = tunebankd("restore", backup, "--data", server.data, *server.storage)
+    assert "winners_changed=2" in log
+    server.start()
+
+    def winners():
+        entries = server.json("ls")
+        return {int(e["signature"][2:]): (e["winner"] or {}).get("config") for e in entries}
+
+    kept = {2: "same", 9: "mended", 10: "left", 11: "forced", 12: None}
+    overruled = {4: None, 5: "sound", 6: "pinned", 7: "healthy", 8: None}
+    assert winners() == {1: "slow"} | kept | overruled
+    for act in (1, 2, 3, 4):
+        server.run("undo", act)
+    undone = {4: "repeated", 5: "wrong", 6: "fast", 7: "throttled", 8: "throttled"}
+    assert winners() == {1: "slow"} | kept | undone
+    server.run("rollback", "nightly", "--to", 1)
+    assert [winners().get(m) for m in (1, 2, 3, 4)] == ["fast", "same", "gone", None]
+    server.run("check")

@@ -51,14 +51,15 @@ def test_the_least_used_blobs_go(server):
     assert [name for name in range(11) if redis("GET", name) == "$-1"] == [1, 2]
 
 
-def test_old_versions_are_pruned_but_not_their_results(server):
+def test_old_versions_are_pruned_but_not_those_in_use(server):
     for m in range(1, 6):
         server.push_rows("b", [{"M": m, "config": "c"}])
     server.run("rollback", "b")
+    server.run("tag", "b@1", "stable")
     server.restart("--keep-versions", 2)
-    wait_until(lambda: server.json("stats")["bundle_versions"] == 3, "they are pruned")
-    assert [each["deleted"] for each in server.json("ls", "--bundles", "b")] == [0, 0, 0, 1, 1]
-    assert server.winners() == ["c"] * 4 + [None]
+    wait_until(lambda: server.json("stats")["bundle_versions"] == 4, "they are pruned")
+    assert [each["deleted"] for each in server.json("ls", "--bundles", "b")] == [0, 0, 0, 1, 0]
+    assert server.winners() == ["c"]
     assert "retention" in server.json("log")[0]["reason"]
 
 

@@ -105,7 +105,7 @@ def test_namespaces_share_nothing(server):
         (["push", EXAMPLES / "bundle", "--bundle", "b", "--arch", "gfx11-generic"], "rocminfo"),
         (["push", EXAMPLES / "bundle", "--bundle", "b@2"], "not a name"),
         (["push", "absent.csv", "--bundle", "b"], "absent.csv"),
-        (["pull", "b@latest", "--out", "x"], "NAME@1"),
+        (["pull", "b@1st", "--out", "x"], "NAME@1"),
         (["trace", "cat", "x", "--lines", "9:1"], "range"),
         (["put", *GEMM, "--config", "a", "--units", ""], "--units"),
         (["put", *GEMM, "--config", "a", "--units", "0120"], "--units"),

@@ -33,7 +33,7 @@ def test_two_versions_and_the_gate(server):
     ]
     assert report["same"] == 1
     for percent, regressions in ((25, 0), (10, 1), (2, 2), (0, 3)):
-        gate = ("diff", "nightly", "--fail-on-regression", percent)
+        gate = ("diff", "nightly", "--allow-removals", "--fail-on-regression", percent)
         assert server.json(*gate, status=min(regressions, 1))["regressions"] == regressions
     assert changes(server.json("diff", "nightly", "--signature", "M=3")) == [("faster", "M=3")]
 
@@ -64,7 +64,7 @@ def test_in_markdown_what_users_wrote_stays_text(server):
     server.push_rows("b", OLD[:1])
     server.push_rows("b", [{"config": "` @all | <img src=x>\n# big", "time_us": 200}])
     text = server.run("diff", "b", "--markdown", "--fail-on-regression", 5, status=1).stdout
-    assert "**1 regression of more than 5%.**" in text
+    assert "**1 regression.**" in text
     assert text.splitlines()[-1].endswith(r"| `a` | `' @all \| <img src=x>\n# big` |")
 
 

@@ -139,7 +139,7 @@ def test_overlapping_bundles_export_one_row_a_key_in_any_order(server, tmp_path)
 
 
 def test_every_row_is_accounted_for_and_a_dry_run_agrees(server):
-    server.push_rows("b", [{"M": m, "config": "a", "time_us": 10} for m in range(4)])
+    server.push_rows("a", [{"M": m, "config": "a", "time_us": 10} for m in range(4)])
     rows = [
         {"M": 0, "config": "a", "time_us": 10},
         {"M": 1, "config": "b", "time_us": 5},

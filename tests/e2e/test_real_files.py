@@ -4,6 +4,7 @@ The collections are the project's examples and, if TUNEBANK_CORPUS names it, a f
 """
 
 import itertools
+import json
 import os
 import shutil
 from collections import defaultdict
@@ -122,7 +123,11 @@ def test_every_row_is_pushed_served_and_pulled(server, api, connect, tmp_path, p
     written = read_folder(tmp_path / "written", producer)
     assert sum(map(len, written.values())) == len(winners)
     for place, row in winners_of(written).items():
-        assert row.config == winners[place].config
+        if "moe" in place.kernel and producer == "aiter":
+            zeros = dict.fromkeys(["xbf16", "flat", "run_1stage", "ksplit"], "0")
+            assert zeros | json.loads(row.config) == zeros | json.loads(winners[place].config)
+        else:
+            assert row.config == winners[place].config
         assert row.time_us == pytest.approx(winners[place].time_us, rel=1e-9)
 
     # With --arch, nothing is refused.

@@ -52,7 +52,7 @@ def test_another_site_cannot_act_or_redirect(server):
     assert fetch(server, action, reader, form=form).status == 403
     assert server.winners() == ["c"]
     assert fetch(server, action, form=form, headers=cookie).status == 303
-    assert server.winners() == [None]
+    assert server.winners() == []
 
 
 def test_a_listing_is_paged_and_its_csv_is_whole_and_inert(server):

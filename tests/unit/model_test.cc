@@ -58,41 +58,55 @@ struct ModelRow {
   bool failed;
 };
 
+using ModelResult = std::tuple<std::string, double, bool>;
+ModelResult ResultOf(const ModelRow& row) {
+  return {row.config, row.time, row.failed};
+}
+
 class Model {
  public:
-  // Returns the number of rows with each verdict.
+  // Returns the number of rows with each verdict. A push takes the place of the
+  // one before.
   std::map<v1::Verdict, int> Write(const std::vector<ModelRow>& rows,
-                                   v1::Mode mode) {
+                                   v1::Mode mode, bool is_push) {
     std::map<ModelPlace, std::vector<ModelRow>> by_entry;
     for (const ModelRow& row : rows) by_entry[row.place].push_back(row);
+    for (auto& [place, entry] : entries_) {
+      if (!is_push || by_entry.contains(place)) continue;
+      std::erase_if(entry.writes,
+                    [](const auto& each) { return each.is_push; });
+      entry.Replay();
+    }
+    std::erase_if(entries_,
+                  [](const auto& each) { return each.second.writes.empty(); });
     std::map<v1::Verdict, int> verdicts;
     for (auto& [place, own] : by_entry) {
       ModelEntry& entry = entries_[place];
       const std::optional<ModelRow> before = entry.Winner();
-      ModelWrite write = {mode};
-      for (const ModelRow& row : own) {
-        entry.required |= row.required && !place.triton.empty();
-        if (row.failed) entry.barred.insert(row.config);
-      }
-      std::copy_if(own.begin(), own.end(), std::back_inserter(write.rows),
-                   [&](const ModelRow& row) {
-                     return !entry.barred.contains(row.config);
-                   });
-      std::sort(write.rows.begin(), write.rows.end(),
-                [](const auto& a, const auto& b) {
-                  return std::tuple(a.time == 0, a.time, a.config) <
-                         std::tuple(b.time == 0, b.time, b.config);
+      std::sort(own.begin(), own.end(), [](const auto& a, const auto& b) {
+        return std::tuple(a.failed, a.time == 0, a.time, a.config) <
+               std::tuple(b.failed, b.time == 0, b.time, b.config);
+      });
+      const auto best = std::find_if(
+          own.begin(), own.end(), [&rows = own](const ModelRow& row) {
+            return std::none_of(
+                rows.begin(), rows.end(), [&](const ModelRow& other) {
+                  return other.failed && other.config == row.config;
                 });
-      entry.Add(write);
-      verdicts[v1::VERDICT_REJECTED] +=
-          static_cast<int>(own.size() - write.rows.size());
-      for (const ModelRow& row : write.rows) {
-        const bool is_new_winner = &row == write.rows.data() &&
-                                   (!before || before->config != row.config);
-        ++verdicts[row.config != entry.Winner()->config ? v1::VERDICT_OUTRANKED
-                   : !is_new_winner                     ? v1::VERDICT_UNCHANGED
-                   : before                             ? v1::VERDICT_REPLACED
-                                                        : v1::VERDICT_ADDED];
+          });
+      if (best != own.end()) std::rotate(own.begin(), best, best + 1);
+      entry.Add({mode, is_push, own});
+      for (const ModelRow& row : own)
+        entry.required |= row.required && !place.triton.empty();
+      for (const ModelRow& row : own) {
+        const bool is_new_winner =
+            &row == own.data() && (!before || before->config != row.config);
+        ++verdicts[entry.barred.contains(row.config) ? v1::VERDICT_REJECTED
+                   : row.config != entry.Winner()->config
+                       ? v1::VERDICT_OUTRANKED
+                   : !is_new_winner ? v1::VERDICT_UNCHANGED
+                   : before         ? v1::VERDICT_REPLACED
+                                    : v1::VERDICT_ADDED];
       }
     }
     return verdicts;
@@ -125,6 +139,7 @@ class Model {
  private:
   struct ModelWrite {
     v1::Mode mode;
+    bool is_push;
     std::vector<ModelRow> rows;  // Best first.
   };
 
@@ -132,35 +147,50 @@ class Model {
     const std::optional<ModelRow>& Winner() const { return winner; }
 
     void Add(const ModelWrite& write) {
-      if (winner && barred.contains(winner->config)) {
-        winner.reset();
-        seen.clear();
-        for (const ModelWrite& earlier : writes) Play(earlier);
-      }
-      const size_t known = seen.size();
-      Play(write);
-      if (seen.size() > known || write.mode == v1::MODE_REPLACE)
+      const auto same = std::find_if(
+          writes.begin(), writes.end(), [&](const ModelWrite& each) {
+            return each.is_push == write.is_push &&
+                   ResultOf(each.rows[0]) == ResultOf(write.rows[0]);
+          });
+      if (write.is_push && writes.size() == 1 && writes[0].is_push)
+        required = false;
+      if (same != writes.end() && write.mode != v1::MODE_REPLACE) {
+        same->rows = write.rows;
+      } else {
+        std::erase_if(writes, [&](const auto& each) {
+          return each.is_push && write.is_push;
+        });
         writes.push_back(write);
+      }
+      Replay();
     }
 
-    void Play(const ModelWrite& write) {
-      const auto best = std::find_if(
-          write.rows.begin(), write.rows.end(),
-          [&](const auto& row) { return !barred.contains(row.config); });
-      if (best == write.rows.end()) return;
-      if (!winner || write.mode == v1::MODE_REPLACE ||
-          (write.mode == v1::MODE_IMPROVE &&
-           !seen.contains({best->config, best->time}) &&
-           (winner->time == 0 ||
-            (best->time != 0 && best->time < 0.95 * winner->time)))) {
-        winner = *best;
+    void Replay() {
+      winner.reset();
+      barred.clear();
+      for (const ModelWrite& write : writes) {
+        for (const ModelRow& row : write.rows) {
+          if (row.failed) barred.insert(row.config);
+        }
       }
-      for (const ModelRow& row : write.rows)
-        seen.insert({row.config, row.time});
+      std::set<ModelResult> seen;
+      for (const ModelWrite& write : writes) {
+        const auto best = std::find_if(
+            write.rows.begin(), write.rows.end(),
+            [&](const auto& row) { return !barred.contains(row.config); });
+        if (best == write.rows.end()) continue;
+        if (!winner || write.mode == v1::MODE_REPLACE ||
+            (write.mode == v1::MODE_IMPROVE &&
+             !seen.contains(ResultOf(*best)) &&
+             (winner->time == 0 ||
+              (best->time != 0 && best->time < 0.95 * winner->time)))) {
+          winner = *best;
+        }
+        for (const ModelRow& row : write.rows) seen.insert(ResultOf(row));
+      }
     }
 
     std::vector<ModelWrite> writes;
-    std::set<std::pair<std::string, double>> seen;
     std::set<std::string> barred;
     std::optional<ModelRow> winner;
     bool required = false;
@@ -228,8 +258,9 @@ class ModelTest : public testing::TestWithParam<int> {
     const v1::Mode mode = RandomMode();
     const auto [selector, measurement] = ToTestRow(row);
     ASSERT_EQ(
-        model_.Write({row},
-                     mode)[server_.Put(selector, measurement, mode).verdict()],
+        model_.Write({row}, mode,
+                     /*is_push=*/false)[server_.Put(selector, measurement, mode)
+                                            .verdict()],
         1);
   }
 
@@ -249,8 +280,8 @@ class ModelTest : public testing::TestWithParam<int> {
     const v1::PushBundleResponse reply = server_.Push(sent, header).value();
 
     Model copy = header.dry_run() ? model_ : Model();
-    auto verdicts =
-        (header.dry_run() ? copy : model_).Write(rows, header.options().mode());
+    auto verdicts = (header.dry_run() ? copy : model_)
+                        .Write(rows, header.options().mode(), /*is_push=*/true);
     const v1::Counts& counts = reply.counts();
     ASSERT_THAT((std::vector{counts.read(), counts.added(), counts.replaced(),
                              counts.unchanged(), counts.outranked(),
@@ -276,7 +307,7 @@ class ModelTest : public testing::TestWithParam<int> {
       const Bundle bundle =
           Bundle::Fetch(server_.connection(), TestBundle(version)).value();
       Model alone;
-      alone.Write(rows, v1::MODE_IMPROVE);
+      alone.Write(rows, v1::MODE_IMPROVE, /*is_push=*/true);
       for (const ModelRow& row : rows) {
         for (const ModelPlace& place :
              {row.place, ModelPlace{row.place.shape, row.place.arch}}) {

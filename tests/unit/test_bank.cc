@@ -69,7 +69,8 @@ absl::Status TestBank::Push(int number, int rows) {
   }
   steps.emplace_back().set_commit(true);
   auto next = steps.begin();
-  return PushBundle(*bank_.engine, bank_.entries, bank_.aliases, caller_,
+  return PushBundle(*bank_.engine, bank_.sequencer, bank_.entries,
+                    bank_.aliases, caller_,
                     [&](v1::PushBundleRequest& step) {
                       step = *next++;
                       return true;

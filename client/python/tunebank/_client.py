@@ -181,21 +181,34 @@ class Client:
 
         If it is `patient`, it waits out a short outage as get_or_tune does.
         """
-        if self._settings.bundle:
-            frozen = self._frozen_set()
-            return [frozen.lookup(selector) for selector in selectors], {}
+        if not self._settings.bundle:
+            return self._ask(
+                selectors,
+                patient,
+                file_hashes=file_hashes,
+                allow_fallback=fallback,
+                with_candidates=with_candidates,
+            )
+        frozen = self._frozen_set()
+        known = [frozen.lookup(selector) for selector in selectors]
+        asked = [each for each, answer in zip(selectors, known, strict=True) if answer is None]
+        replies = iter(
+            self._ask(asked, patient, bundle=frozen.ref, allow_fallback=fallback)[0]
+            if asked
+            else ()
+        )
+        return [next(replies) if answer is None else answer for answer in known], {}
+
+    def _ask(
+        self, selectors: Sequence[Selector], patient: bool, **fields: object
+    ) -> tuple[list[Answer], dict[Alias, Answer]]:
         api = messages()
         queries = []
         for _, group in itertools.groupby(selectors, _ENVIRONMENT_OF):
             run = list(group)
             keys = [each.key_fields() for each in run]
             queries.append({"environment": run[0].environment_fields(), "keys": keys})
-        request = api.LookupRequest(
-            queries=queries,
-            file_hashes=file_hashes,
-            allow_fallback=fallback,
-            with_candidates=with_candidates,
-        )
+        request = api.LookupRequest(queries=queries, **fields)
         reply = self._transport.call("Lookup", request, api.LookupResponse, patient=patient)
         if len(reply.answers) != len(selectors):
             give_up("the server sent the wrong number of answers")

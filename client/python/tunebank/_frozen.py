@@ -55,20 +55,24 @@ def _blocks_in_file(path: str) -> Iterator[Any]:
 class FrozenSet:
     """Answers the selectors that equal a stored one, in its canonical spelling.
 
-    Looser matching is a rule, and so is left to the server and the C++ library.
+    Looser matching is a rule, and so is left to the server, for a version that it has.
     """
 
     def __init__(self, name: str, transport: Transport) -> None:
         """`name` is NAME[@VERSION] or a file. Raises TunebankError."""
         self._answers: dict[tuple[object, ...], Answer] = {}
+        self._kernels: set[bytes] = set()
+        # The version as a v1.BundleRef has it, or None for a file.
+        self.ref: dict[str, Any] | None = None
         if name.endswith(".tunebundle") or name.startswith(("/", ".")):
             blocks = list(_blocks_in_file(name))
         else:
             api = messages()
             request = api.BundleRef(**bundle_ref(name))
-            replies = transport.download(
-                "FetchBundle", request, api.FetchBundleResponse, _FETCH_SECONDS
+            replies = list(
+                transport.download("FetchBundle", request, api.FetchBundleResponse, _FETCH_SECONDS)
             )
+            self.ref = {"name": replies[0].bundle.name, "version": replies[0].bundle.version}
             blocks = [reply.block for reply in replies]
         try:
             for block in blocks:
@@ -76,11 +80,13 @@ class FrozenSet:
         except (IndexError, ValueError) as error:
             raise TunebankError(f"the index of {name} is malformed") from error
 
-    def lookup(self, selector: Selector) -> Answer:
+    def lookup(self, selector: Selector) -> Answer | None:
+        """None if only the server can tell."""
         key = "\0".join(selector.key_fields().values()).encode()
         facts = frozenset((name.lower(), value) for name, value in selector.toolchain.items())
         environment = (selector.device.replace("_", " "), selector.compute_units, facts)
-        return self._answers.get((key, environment), Answer())
+        may_fit = self.ref is not None and selector.kernel.strip().encode() in self._kernels
+        return self._answers.get((key, environment), None if may_fit else Answer())
 
     def _add(self, block: Any) -> None:
         configs = _pieces(block.configs, block.config_ends)
@@ -92,6 +98,7 @@ class FrozenSet:
         for key, environment, config, time_us in zip(
             _pieces(block.keys, block.key_ends), *columns, strict=True
         ):
+            self._kernels.add(key.split(b"\0", 2)[1])
             if configs[config]:
                 self._answers[key, environments[environment]] = Answer(
                     "exact", configs[config], time_us

@@ -78,10 +78,12 @@ class Filter:
 
 
 def bundle_ref(text: str) -> dict[str, Any]:
-    """NAME or NAME@VERSION, as a v1.BundleRef has it."""
+    """NAME, NAME@VERSION or NAME@TAG, as a v1.BundleRef has it."""
     name, at, version = text.partition("@")
+    if version[:1].isalpha():
+        return {"name": name, "tag": version}
     if at and not (version.isdecimal() and 0 < int(version) < 2**32):
-        raise TunebankError(f"{text!r} has no version; write NAME or NAME@1")
+        raise TunebankError(f"{text!r} has no version; write NAME, NAME@1 or NAME@TAG")
     return {"name": name, "version": int(version or 0)}
 
 

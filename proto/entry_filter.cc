@@ -1,4 +1,4 @@
-#include "server/core/entry_filter.h"
+#include "proto/entry_filter.h"
 
 #include <algorithm>
 
@@ -11,11 +11,22 @@
 #include "proto/device.h"
 #include "proto/environment.h"
 #include "proto/limits.h"
-#include "storage/records.h"
+#include "proto/match.h"
 #include "util/errors.h"
+#include "util/status_macros.h"
 #include "util/text.h"
 
 namespace tunebank {
+
+// With underscores, so that a device is found as a file name spells it too.
+std::string SearchText(const KeyParts& key,
+                       const v1::Environment& environment) {
+  std::string text =
+      absl::StrCat(Describe(key), " ",
+                   absl::StrReplaceAll(environment.device(), {{" ", "_"}}));
+  absl::AsciiStrToLower(&text);
+  return text;
+}
 
 absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
   EntryFilter result;
@@ -34,28 +45,31 @@ absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
     ASSIGN_OR_RETURN(const Target target, ParseTarget(filter.arch()));
     result.arch_ = target.arch;
   }
-  result.device_ = CanonicalDeviceName(filter.device());
   // Ignoring these would make the filter wider than it was meant to be.
   if (result.kernel_.empty() && !filter.kernel().empty())
     return BadInput("the kernel's name is blank");
-  if (result.device_.empty() && !filter.device().empty() && !filter.exact()) {
+  if (CanonicalDeviceName(filter.device()).empty() &&
+      !filter.device().empty() && !filter.exact()) {
     return BadInput(Quoted(filter.device()),
                     " names no one device; select by arch instead");
   }
-  const absl::string_view plain_arch = "x86_64";
-  const absl::string_view arch =
-      filter.arch().empty() ? plain_arch : filter.arch();
   v1::Environment stated;
-  ASSIGN_OR_RETURN(const Environment spelled,
-                   Environment::Create(stated, arch));
-  result.arch_facts_ = spelled.proto();
+  stated.set_device(filter.device());
+  stated.set_compute_units(filter.compute_units());
   *stated.mutable_facts() = filter.facts();
+  const absl::string_view plain_arch = "x86_64";
+  ASSIGN_OR_RETURN(const Environment named,
+                   Environment::Create(stated, plain_arch));
+  for (const v1::Fact& fact : named.proto().facts())
+    result.named_facts_.push_back(fact.name());
   ASSIGN_OR_RETURN(
-      const Environment facts,
-      Environment::Create(stated, filter.exact() ? arch : plain_arch));
-  result.facts_ = facts.proto();
-  result.compute_units_ = filter.compute_units();
+      result.wanted_,
+      Environment::Create(stated,
+                          filter.arch().empty() ? plain_arch : filter.arch()));
+  result.arch_of_device_ =
+      std::string(FindDevice(filter.device()).value_or(DeviceInfo()).arch);
   result.exact_ = filter.exact();
+  result.include_unstated_ = filter.include_unstated();
   RETURN_IF_ERROR(
       CheckLine("the search text", filter.text(), limits::kKernelBytes));
   result.words_ = absl::StrSplit(absl::AsciiStrToLower(filter.text()),
@@ -65,20 +79,21 @@ absl::StatusOr<EntryFilter> EntryFilter::Create(const v1::EntryFilter& filter) {
 
 bool EntryFilter::StatesNothing() const {
   return producer_.empty() && kernel_.empty() && fields_.empty() &&
-         arch_.empty() && device_.empty() && compute_units_ == 0 &&
-         facts_.facts().empty() && words_.empty();
+         arch_.empty() && wanted_.id().empty() && words_.empty();
 }
 
 std::string EntryFilter::KeyPrefix() const {
   if (producer_.empty()) return "";
-  if (kernel_.empty()) return absl::StrCat(producer_, kSeparator);
-  return absl::StrCat(producer_, kSeparator, kernel_, kSeparator);
+  return kernel_.empty() ? producer_ + '\0' : producer_ + '\0' + kernel_ + '\0';
 }
 
 std::vector<std::string> EntryFilter::Terms() const {
   std::vector<std::string> terms = words_;
   terms.insert(terms.end(), field_texts_.begin(), field_texts_.end());
-  terms.push_back(absl::StrReplaceAll(device_, {{" ", "_"}}));
+  // Otherwise an entry may fit by its units, or by stating no hardware.
+  if (exact_ || (wanted_.effective_units() == 0 && !include_unstated_))
+    terms.push_back(
+        absl::StrReplaceAll(wanted_.proto().device(), {{" ", "_"}}));
   for (const std::string* part : {&kernel_, &arch_}) {
     if (!part->empty()) terms.push_back(" " + *part + " ");
   }
@@ -93,23 +108,7 @@ bool EntryFilter::MayMatch(const KeyParts& key) const {
 
 bool EntryFilter::Matches(const KeyParts& key,
                           const v1::Environment& environment) const {
-  if (exact_ && (environment.device() != device_ ||
-                 environment.compute_units() != compute_units_ ||
-                 environment.facts_size() != facts_.facts_size()))
-    return false;
-  if (!device_.empty() && environment.device() != device_) return false;
-  if (compute_units_ != 0 &&
-      Environment::FromCanonical(environment).effective_units() !=
-          compute_units_) {
-    return false;
-  }
-  for (const v1::Fact& fact : facts_.facts()) {
-    if (FactValue(environment, fact.name()) != fact.value()) return false;
-  }
-  for (const v1::Fact& fact : arch_facts_.facts()) {
-    const absl::string_view value = FactValue(environment, fact.name());
-    if (!value.empty() && value != fact.value()) return false;
-  }
+  if (!FitsEnvironment(key, environment)) return false;
   if (words_.empty()) return true;
   const std::string text = SearchText(key, environment);
   return std::all_of(
@@ -117,21 +116,27 @@ bool EntryFilter::Matches(const KeyParts& key,
       [&](const std::string& word) { return absl::StrContains(text, word); });
 }
 
-absl::Status EntryFilter::ForEachEntry(const EntryTable& entries,
-                                       absl::string_view name_space,
-                                       Visitor visit) const {
-  return entries.Scan(
-      name_space, KeyPrefix(), "",
-      [&](absl::string_view /*position*/, const KeyParts& key,
-          EntryTable::RecordLoader load) -> absl::StatusOr<bool> {
-        if (!MayMatch(key)) return true;
-        ASSIGN_OR_RETURN(const KeyRecord record, load());
-        for (const EntryRecord& entry : record.entries()) {
-          if (Matches(key, entry.environment())) visit(key, entry);
-        }
-        return true;
-      },
-      Terms());
+bool EntryFilter::StatesHardware() const {
+  return !wanted_.proto().device().empty() || wanted_.effective_units() != 0;
+}
+
+bool EntryFilter::FitsEnvironment(const KeyParts& key,
+                                  const v1::Environment& stored) const {
+  if (exact_) return EnvironmentId(stored) == wanted_.id();
+  if (wanted_.id().empty()) return true;
+  // A lookup always states its arch, and two archs may have the same units.
+  if (stored.device().empty() && arch_.empty() && !arch_of_device_.empty() &&
+      key.arch != arch_of_device_)
+    return false;
+  const auto is_unstated = [&](const std::string& name) {
+    return FactValue(stored, name).empty();
+  };
+  if (!include_unstated_ &&
+      ((StatesHardware() && stored.device().empty() &&
+        stored.compute_units() == 0) ||
+       std::any_of(named_facts_.begin(), named_facts_.end(), is_unstated)))
+    return false;
+  return Agree(Environment::FromCanonical(stored), wanted_);
 }
 
 bool EntryFilter::HasFields(absl::string_view signature) const {
